@@ -1,0 +1,3 @@
+//! Evalyard measures teams of LLM agents. `docs/architecture.md` maps these modules.
+
+pub mod api;
