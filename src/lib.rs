@@ -1,3 +1,6 @@
 //! Evalyard measures teams of LLM agents. `docs/architecture.md` maps these modules.
 
 pub mod api;
+pub mod dataset;
+pub mod scoring;
+pub mod stats;
