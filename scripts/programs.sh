@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Part of ./dev: finds the programs that the other parts need, and installs the missing ones.
+
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/evalyard
+PATH=$PATH:$CACHE/bin:$CACHE/programs/bin:$HOME/.cargo/bin
+
+say() { printf '\n==> %s\n' "$*" >&2; }
+die() { echo "dev: $*" >&2; exit 1; }
+have() { command -v "$1" >/dev/null; }
+can_apt() { [ "$(id -u)" = 0 ] && have apt-get; }
+
+apt_install() {
+  say "Installing $*"
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+need_micromamba() {
+  ! have micromamba || return 0
+  local platform
+  case $(uname -sm) in
+    "Linux x86_64") platform=linux-64 ;;
+    "Linux aarch64") platform=linux-aarch64 ;;
+    "Darwin x86_64") platform=osx-64 ;;
+    "Darwin arm64") platform=osx-arm64 ;;
+    *) die "there is no micromamba for $(uname -sm); install kind, kubectl, helm and PostgreSQL yourself" ;;
+  esac
+  say "Installing micromamba in $CACHE"
+  have curl || ! can_apt || apt_install curl ca-certificates
+  curl -fsSL -o "$SCRATCH/micromamba" \
+    "https://github.com/mamba-org/micromamba-releases/releases/latest/download/micromamba-$platform" ||
+    die "could not download micromamba; install it yourself and try again"
+  mkdir -p "$CACHE/bin"
+  install "$SCRATCH/micromamba" "$CACHE/bin/"
+}
+
+# need PROGRAM PACKAGE: take it from conda-forge, which needs no root, unless it is on PATH.
+need() {
+  ! have "$1" || return 0
+  need_micromamba
+  say "Installing $2 in $CACHE"
+  local verb=install
+  [ -d "$CACHE/programs/conda-meta" ] || verb=create
+  micromamba "$verb" -y -q -p "$CACHE/programs" -c conda-forge "$2" >&2
+}
+
+need_cargo() {
+  have cargo || die "Rust is not installed; get it from https://rustup.rs"
+  have cc || ! can_apt || apt_install gcc libc6-dev
+  have cc || die "there is no C compiler; install gcc or clang"
+}
+
+# The newest PostgreSQL server among Debian's packages, or nothing.
+debian_postgres() {
+  local program
+  for program in /usr/lib/postgresql/*/bin/postgres; do
+    [ ! -x "$program" ] || echo "${program%/bin/postgres}"
+  done | sort -V | tail -1
+}
+
+need_postgres() {
+  if [ -n "$(debian_postgres)" ] || have postgres; then return; fi
+  if can_apt; then apt_install postgresql; else need postgres postgresql; fi
+}
+
+# built PROFILE: where cargo puts the binary.
+built() { echo "${CARGO_TARGET_DIR:-$ROOT/target}/${1/dev/debug}/evalyard"; }

@@ -1,0 +1,83 @@
+# shellcheck shell=bash
+# Part of ./dev: the test suites. One that cannot run fails; none is skipped in silence.
+
+suite_lint() {
+  need shellcheck shellcheck
+  need helm kubernetes-helm
+  cargo fmt --check
+  # `data` and `cluster` are not among the default targets.
+  cargo clippy --locked --all-targets -- -D warnings
+  cargo clippy --locked --test data --test cluster -- -D warnings
+  shellcheck -x dev .ci/run scripts/{*.sh,minicluster,rootfs,real-model/serve} "$CHART"/files/*.sh
+  local archive
+  archive=$(package_chart)
+  helm lint --strict --quiet "$archive"
+  helm lint --strict --quiet "$archive" --set database.existingSecret=outside,crds.install=false
+}
+
+suite_unit() {
+  need_postgres
+  cargo test --locked --lib -- "$@"
+}
+
+suite_local() {
+  need_postgres
+  cargo test --locked --test local -- "$@"
+}
+
+suite_data() {
+  [ -d "${EVALYARD_DATA:-}" ] || die "the data suite needs EVALYARD_DATA to name a folder; see docs/development.md"
+  need_postgres
+  cargo test --locked --test data -- "$@"
+}
+
+suite_cluster() {
+  borrow_cluster
+  deploy "${EVALYARD_PROFILE:-dev}"
+  # The tests mostly wait for Kubernetes, so there can be more of them than cores.
+  RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- "$@"
+}
+
+suite_package() {
+  need helm kubernetes-helm
+  local archive version file packaged
+  archive=$(package_chart)
+  helm template evalyard "$archive" >"$SCRATCH/rendered"
+  helm template evalyard "$archive" | diff "$SCRATCH/rendered" - || die "the chart renders differently each time"
+  for file in crds/*.yaml; do
+    grep -q "name: $(basename "$file" .yaml).evalyard.dev" "$SCRATCH/rendered" || die "the packaged chart lacks $file"
+  done
+  version=$(cargo pkgid)
+  [ "${version##*[#@]}" = "${IMAGE##*:}" ] || die "appVersion in Chart.yaml is not the version in Cargo.toml"
+
+  # Cargo lists, beside the binary, every file that went into it. Spaces in names are escaped.
+  cargo build --locked --bin evalyard
+  packaged=$(cargo package --list --allow-dirty)
+  cut -d: -f2- "$(built dev).d" | xargs -n 1 realpath >"$SCRATCH/inputs"
+  grep -q /src/main.rs "$SCRATCH/inputs" || die "$(built dev).d does not list the sources"
+  while read -r file; do
+    file=${file#"$(pwd -P)/"}
+    [ -d "$file" ] || grep -qxF "$file" <<<"$packaged" || die "the binary needs $file; add it to include in Cargo.toml"
+  done <"$SCRATCH/inputs"
+}
+
+run_suites() {
+  local suites=() suite omitted=
+  while [ $# -gt 0 ] && [ "$1" != -- ]; do
+    declare -F "suite_$1" >/dev/null || die "there is no suite \"$1\"; choose from lint, unit, local, data, cluster, package"
+    suites+=("$1")
+    shift
+  done
+  [ $# -eq 0 ] || shift
+  if [ ${#suites[@]} -eq 0 ]; then
+    suites=(lint unit local package cluster)
+    if [ -n "${EVALYARD_DATA:-}" ]; then suites+=(data); else omitted=yes; fi
+  fi
+  need_cargo
+  for suite in "${suites[@]}"; do
+    say "Suite: $suite"
+    "suite_$suite" "$@"
+  done
+  say "Passed in $SECONDS s: ${suites[*]}"
+  [ -z "$omitted" ] || echo "The data suite was not asked for and did not run. Set EVALYARD_DATA to include it." >&2
+}
