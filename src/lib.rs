@@ -4,3 +4,4 @@ pub mod api;
 pub mod dataset;
 pub mod scoring;
 pub mod stats;
+pub mod store;

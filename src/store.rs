@@ -1,0 +1,3 @@
+//! All SQL, and the database that it runs on.
+
+pub mod private;
