@@ -1,0 +1,9 @@
+//! A namespace for each test, the manifests to apply in it, and the programs that do so.
+
+mod namespace;
+mod programs;
+mod resources;
+
+pub use namespace::{Namespace, condition};
+pub use programs::{SYSTEM, helm, kubectl, sql, try_kubectl};
+pub use resources::{MODEL, batch, question, sums, team};

@@ -1,0 +1,49 @@
+//! kubectl, helm and psql, aimed at the test cluster and at no other.
+
+use std::io::{Seek, Write};
+use std::process::Command;
+
+use serde_json::Value;
+
+/// The namespace of the chart's release.
+pub const SYSTEM: &str = "evalyard-system";
+
+/// What kubectl printed, or its complaint.
+pub fn try_kubectl(args: &[&str], input: &str) -> Result<String, String> {
+    run("kubectl", args, input)
+}
+
+#[track_caller]
+pub fn kubectl(args: &[&str]) -> String {
+    try_kubectl(args, "").unwrap()
+}
+
+#[track_caller]
+pub fn helm(args: &[&str]) -> String {
+    run("helm", args, "").unwrap()
+}
+
+/// The rows of a query, each as an object.
+#[track_caller]
+pub fn sql(query: &str) -> Vec<Value> {
+    let query = format!("SELECT coalesce(json_agg(answer), '[]') FROM ({query}) answer");
+    let rows = kubectl(&["-n", SYSTEM, "exec", "evalyard-postgres-0", "--", "psql", "-AtXc", &query]);
+    serde_json::from_str(&rows).unwrap()
+}
+
+fn run(program: &str, args: &[&str], input: &str) -> Result<String, String> {
+    // Not KUBECONFIG, which may lead to a cluster that matters.
+    let kubeconfig = std::env::var_os("EVALYARD_TEST_KUBECONFIG")
+        .expect("EVALYARD_TEST_KUBECONFIG is not set; run these tests with ./dev test cluster");
+    let mut stdin = tempfile::tempfile().unwrap();
+    stdin.write_all(input.as_bytes()).unwrap();
+    stdin.rewind().unwrap();
+    let output = Command::new(program).env("KUBECONFIG", kubeconfig).args(args).stdin(stdin).output();
+    let output = output.map_err(|error| format!("cannot run {program}: {error}"))?;
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(format!("{program} {}: {}{}", args.join(" "), text(&output.stdout), text(&output.stderr)))
+    }
+}

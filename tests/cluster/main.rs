@@ -1,0 +1,13 @@
+//! Evalyard on a real cluster, installed by its chart and driven as a user would drive it.
+//! `./dev test cluster` provides the cluster.
+
+mod conditions;
+mod execution;
+mod faults;
+mod harness;
+mod manifests;
+mod permissions;
+mod results;
+mod resume;
+// Last in the alphabet, and so in the run, because it needs the cluster to itself.
+mod uninstall;

@@ -1,0 +1,32 @@
+//! What the chart lets the operator do, as the API server sees it.
+
+use serde_json::json;
+
+use crate::harness::{Namespace, SYSTEM, batch, team, try_kubectl};
+
+#[test]
+fn the_operator_reads_no_secret_but_its_own_and_workers_get_no_token() {
+    let ns = Namespace::new("permissions");
+    let operator = format!("--as=system:serviceaccount:{SYSTEM}:evalyard");
+    let can =
+        |namespace, verb, what| try_kubectl(&["auth", "can-i", &operator, "-n", namespace, verb, what], "").is_ok();
+
+    assert!(can(SYSTEM, "get", "secrets/evalyard-postgres"));
+    assert!(can(&ns.name, "patch", "secrets/evalyard-database"));
+    assert!(!can(SYSTEM, "get", "secrets/another"));
+    for (verb, what) in [
+        ("get", "secrets/evalyard-database"),
+        ("list", "secrets"),
+        ("create", "secrets"),
+        ("patch", "secrets/another"),
+        ("patch", "evalbatches"),
+        ("create", "pods"),
+    ] {
+        assert!(!can(&ns.name, verb, what), "the operator may {verb} {what}");
+    }
+
+    ns.apply(&team(json!({})));
+    ns.apply(&batch("sums", 1, json!({})));
+    ns.completed("sums");
+    assert_eq!(ns.get(&ns.workers("pods")[0])["spec"]["automountServiceAccountToken"], false);
+}
