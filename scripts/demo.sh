@@ -7,11 +7,12 @@ demo() {
   base_url=${EVALYARD_BASE_URL:-} model=${EVALYARD_MODEL:-} api_key=${EVALYARD_API_KEY:-}
   while [ $# -gt 0 ]; do
     case $1 in
-      --base-url) base_url=${2:?needs a URL after --base-url} ;;
-      --model) model=${2:?needs a name after --model} ;;
-      --api-key) api_key=${2:?needs a key after --api-key} ;;
+      --base-url) base_url=${2:-} ;;
+      --model) model=${2:-} ;;
+      --api-key) api_key=${2:-} ;;
       *) die "demo takes --base-url URL, --model NAME and --api-key KEY, not ${1%%=*}" ;;
     esac
+    [ $# -ge 2 ] || die "$1 needs a value"
     shift 2
   done
 
