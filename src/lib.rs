@@ -2,6 +2,9 @@
 
 pub mod api;
 pub mod dataset;
+pub mod model;
 pub mod scoring;
 pub mod stats;
 pub mod store;
+pub mod team;
+pub mod tools;

@@ -1,0 +1,276 @@
+//! `EvalTeam`: the agents, their model and when they stop.
+
+use std::collections::BTreeSet;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::{CustomResource, KubeSchema, core::Rule};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Duration, Model, ModelOverride, SecretKeyRef};
+
+/// A team of agents, which an EvalBatch measures.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[kube(
+    group = "evalyard.dev",
+    version = "v1alpha1",
+    kind = "EvalTeam",
+    namespaced,
+    category = "evals",
+    status = "EvalTeamStatus",
+    derive = "PartialEq",
+    doc = "A team of LLM agents, which an EvalBatch measures.",
+    printcolumn(name = "Topology", type_ = "string", json_path = ".spec.topology"),
+    printcolumn(name = "Model", type_ = "string", json_path = ".spec.model.name"),
+    printcolumn(name = "Valid", type_ = "boolean", json_path = ".status.valid"),
+    printcolumn(name = "Latest", type_ = "string", json_path = ".status.latestBatch"),
+    printcolumn(name = "Pass@1", type_ = "number", json_path = ".status.passAt1"),
+    printcolumn(name = "Streak", type_ = "string", json_path = ".status.streak"),
+    printcolumn(name = "Prompts", type_ = "string", json_path = ".status.promptBundleHash", priority = 1),
+    printcolumn(name = "Hash", type_ = "string", json_path = ".status.teamHash", priority = 1),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
+)]
+#[x_kube(
+    validation = names_agents("termination", "approveBy"),
+    validation = names_agents("answer", "from"),
+)]
+#[serde(rename_all = "camelCase")]
+pub struct EvalTeamSpec {
+    /// The model of every agent that names no other.
+    pub model: Model,
+    /// Who speaks next. In `RoundRobin` the agents take turns in the order listed.
+    #[serde(default)]
+    pub topology: Topology,
+    /// The agents. One is enough.
+    #[schemars(length(min = 1, max = 64))]
+    #[x_kube(validation = unique_names("two agents have the same name; rename one"))]
+    pub agents: Vec<Agent>,
+    /// New wording for built-in tools.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    #[x_kube(validation = unique_names("a tool is listed twice; remove one entry"))]
+    pub tools: Vec<Tool>,
+    /// When a run ends.
+    #[serde(default)]
+    pub termination: Termination,
+    /// How the answer is found in what the agents say.
+    #[serde(default)]
+    pub answer: AnswerFormat,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+pub enum Topology {
+    #[default]
+    RoundRobin,
+}
+
+/// One member of a team.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Agent {
+    /// The name that other agents and the trace see.
+    #[schemars(length(min = 1, max = 64))]
+    #[x_kube(validation = Rule::new("self != 'user'").message("user is the sender of the task; choose another name"))]
+    pub name: String,
+    /// What the agent is for. It is stored with the results; `RoundRobin` shows it to no model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// The system prompt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<String>,
+    /// The tools that the agent may call, such as `calculator`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
+    pub tools: Vec<String>,
+    /// Overrides fields of the team's model for this agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelOverride>,
+}
+
+/// New wording for a built-in tool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tool {
+    /// The built-in tool's name.
+    #[schemars(length(min = 1, max = 64))]
+    pub name: String,
+    /// What the model is told about the tool. Part of the prompt bundle hash.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+}
+
+/// When a run ends. A run that reaches a limit is scored on what was said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
+#[serde(rename_all = "camelCase")]
+#[x_kube(validation = Rule::new("has(self.approveText) || !has(self.approveBy) || size(self.approveBy) == 0")
+    .message("approveBy needs approveText; set it, such as approveText: APPROVE"))]
+pub struct Termination {
+    /// The most messages in a run. The task counts as one; tool calls and results do not.
+    #[serde(default = "default_max_messages")]
+    #[schemars(range(max = 10_000))]
+    #[x_kube(validation = Rule::new("self >= 2").message("must be at least 2, because the task counts as a message"))]
+    pub max_messages: u32,
+    /// The most rounds of tool calls in one turn. After that the agent is asked to reply without tools.
+    #[serde(default = "default_max_tool_rounds")]
+    #[schemars(range(min = 1, max = 1_000))]
+    pub max_tool_rounds: u32,
+    /// Ends the run when a reply starts or ends with it, as a sentence or line of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 256))]
+    pub approve_text: Option<String>,
+    /// The agents whose `approveText` counts. Defaults to all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
+    pub approve_by: Vec<String>,
+    /// The most time that a run may take, not counting waits for rate limits, retries or a budget.
+    /// There is none by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Duration>,
+}
+
+impl Default for Termination {
+    fn default() -> Self {
+        Self {
+            max_messages: default_max_messages(),
+            max_tool_rounds: default_max_tool_rounds(),
+            approve_text: None,
+            approve_by: Vec::new(),
+            timeout: None,
+        }
+    }
+}
+
+/// How the answer is found in what the agents say.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AnswerFormat {
+    /// The answer is what follows the last marker. An agent whose prompt lacks it is told of it in one
+    /// added sentence.
+    #[schemars(length(min = 1, max = 256))]
+    pub marker: String,
+    /// The agents that may answer. Defaults to all but those in `termination.approveBy`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
+    pub from: Vec<String>,
+}
+
+impl Default for AnswerFormat {
+    fn default() -> Self {
+        Self { marker: "FINAL ANSWER:".into(), from: Vec::new() }
+    }
+}
+
+/// What the operator last saw of a team.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+// Without a status, kstatus would read a team that nobody has checked yet as healthy.
+#[schemars(extend("default" = {"observedGeneration": -1}))]
+pub struct EvalTeamStatus {
+    /// The generation of the spec that this status describes, or -1 before the first.
+    pub observed_generation: i64,
+    /// Whether the team can run. The `Ready` condition says why not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub valid: Option<bool>,
+    /// Stands for the prompts as sent, the tool descriptions and the topology.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_bundle_hash: Option<String>,
+    /// Stands for everything in the spec that affects results. A batch's `teamHash` waits for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub team_hash: Option<String>,
+    /// The team's latest finished batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub latest_batch: Option<String>,
+    /// That batch's pass@1.
+    #[serde(rename = "passAt1", skip_serializing_if = "Option::is_none")]
+    pub pass_at_1: Option<f64>,
+    /// That batch's streak, such as `WARNx2`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub streak: Option<String>,
+    /// Conditions, as kstatus reads them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+}
+
+impl Default for EvalTeamStatus {
+    fn default() -> Self {
+        Self {
+            observed_generation: -1,
+            valid: None,
+            prompt_bundle_hash: None,
+            team_hash: None,
+            latest_batch: None,
+            pass_at_1: None,
+            streak: None,
+            conditions: Vec::new(),
+        }
+    }
+}
+
+impl EvalTeamSpec {
+    /// This team under a batch's override. The agents' own overrides still come last.
+    pub fn with_model(&self, over: &ModelOverride) -> Self {
+        Self { model: self.model.with(over), ..self.clone() }
+    }
+
+    /// The model that an agent calls.
+    pub fn model_of(&self, agent: &Agent) -> Model {
+        agent.model.as_ref().map_or_else(|| self.model.clone(), |over| self.model.with(over))
+    }
+
+    /// The models that are called, one for each agent.
+    pub fn models(&self) -> impl Iterator<Item = Model> {
+        self.agents.iter().map(|agent| self.model_of(agent))
+    }
+
+    /// The Secret entries that a run reads.
+    pub fn secret_refs(&self) -> BTreeSet<SecretKeyRef> {
+        self.models().filter_map(|model| model.api_key_secret_ref).collect()
+    }
+
+    /// This frozen team with the address, key, price and request timeout that `current` gives each of
+    /// its models. A model that `current` no longer names keeps its own. The conditions do not change.
+    pub fn with_live_settings_of(&self, current: &Self) -> Self {
+        let refresh = |frozen: Model, counterpart: Option<Model>| {
+            let mut candidates = counterpart.into_iter().chain([current.model.clone()]);
+            candidates
+                .find(|live| live.name == frozen.name)
+                .map(|live| frozen.with_live_settings_of(&live))
+                .unwrap_or(frozen)
+        };
+        let mut team = Self { model: refresh(self.model.clone(), None), ..self.clone() };
+        for (index, agent) in self.agents.iter().enumerate() {
+            let counterpart = current.agents.iter().find(|other| other.name == agent.name);
+            let wanted = refresh(self.model_of(agent), counterpart.map(|other| current.model_of(other)));
+            if team.model_of(agent) != wanted {
+                // An override with an address inherits none of these, so it can also state their absence.
+                team.agents[index].model = Some(ModelOverride {
+                    base_url: Some(wanted.url().to_owned()),
+                    api_key_secret_ref: wanted.api_key_secret_ref,
+                    price: wanted.price,
+                    extra_body: wanted.extra_body,
+                    request_timeout: Some(wanted.request_timeout),
+                    ..agent.model.clone().unwrap_or_default()
+                });
+            }
+        }
+        team
+    }
+}
+
+fn default_max_messages() -> u32 {
+    20
+}
+
+fn default_max_tool_rounds() -> u32 {
+    20
+}
+
+fn unique_names(message: &str) -> Rule {
+    Rule::new("self.all(a, self.exists_one(b, b.name == a.name))").message(message)
+}
+
+fn names_agents(section: &str, field: &str) -> Rule {
+    let list = format!("self.{section}.{field}");
+    Rule::new(format!("!has(self.{section}) || !has({list}) || {list}.all(n, self.agents.exists(a, a.name == n))"))
+        .message(format!("{section}.{field} names an agent that the team lacks; use names from spec.agents").as_str())
+}

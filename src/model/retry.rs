@@ -1,0 +1,64 @@
+//! Whether to send a failed request again, and when.
+
+use std::time::Duration;
+
+use reqwest::header::HeaderMap;
+
+use super::failure::{Cause, Failure};
+
+const FIRST_DELAY: Duration = Duration::from_millis(250);
+const LONGEST_DELAY: Duration = Duration::from_secs(8);
+const TRANSIENT_RETRIES: u32 = 3;
+const UNREACHABLE_RETRIES: u32 = 5;
+const UNREACHABLE_PATIENCE: Duration = Duration::from_secs(10);
+const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(30 * 60);
+
+/// The failures of one call so far. Each cause has its own allowance.
+#[derive(Default)]
+pub struct Retries {
+    transient: Tally,
+    unreachable: Tally,
+    rate_limited: Tally,
+}
+
+#[derive(Default)]
+struct Tally {
+    failures: u32,
+    lost: Duration,
+}
+
+impl Retries {
+    /// How long to wait after a request that failed in `took`, or `None` to give up.
+    pub fn delay_after(&mut self, failure: &Failure, took: Duration) -> Option<Duration> {
+        let (tally, retries, patience) = match failure.cause {
+            Cause::Transient => (&mut self.transient, TRANSIENT_RETRIES, Duration::MAX),
+            Cause::Unreachable => (&mut self.unreachable, UNREACHABLE_RETRIES, UNREACHABLE_PATIENCE),
+            Cause::RateLimited => (&mut self.rate_limited, u32::MAX, RATE_LIMIT_PATIENCE),
+            Cause::ContextOverflow | Cause::Refused | Cause::Unavailable(_) => return None,
+        };
+        let backoff = FIRST_DELAY.saturating_mul(2u32.saturating_pow(tally.failures)).min(LONGEST_DELAY);
+        // The jitter keeps runs that were refused together from coming back together.
+        let jitter = backoff.mul_f64(fastrand::f64() / 4.0);
+        let delay = failure.retry_after.map_or(backoff - jitter, |asked| asked.saturating_add(jitter));
+        tally.failures += 1;
+        tally.lost = tally.lost.saturating_add(took).saturating_add(delay);
+        (tally.failures <= retries && tally.lost <= patience && delay <= RATE_LIMIT_PATIENCE).then_some(delay)
+    }
+}
+
+/// Applies what the response's headers say about retrying.
+pub fn heed_headers(failure: &mut Failure, headers: &HeaderMap) {
+    let header = |name| headers.get(name)?.to_str().ok();
+    let number =
+        |name, per_second: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok();
+    let date = || {
+        let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header("retry-after")?).ok()?;
+        then.duration_since(jiff::Timestamp::now()).try_into().ok()
+    };
+    failure.retry_after = number("retry-after-ms", 1e3).or_else(|| number("retry-after", 1.0)).or_else(date);
+    failure.cause = match (failure.cause, header("x-should-retry")) {
+        (Cause::Refused, Some("true")) => Cause::Transient,
+        (Cause::Transient | Cause::RateLimited, Some("false")) => Cause::Refused,
+        (cause, _) => cause,
+    };
+}

@@ -1,0 +1,217 @@
+//! A model that needs no key and no GPU, for demos, tests and benchmarks. It speaks the OpenAI
+//! protocol, does arithmetic and approves; `docs/models.md` describes it.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+    serve::ListenerExt,
+};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+use tokio::net::TcpListener;
+
+use crate::tools::calculator;
+
+pub(super) const PATH: &str = "/v1/chat/completions";
+const BYTES_PER_TOKEN: usize = 4;
+
+/// Serves until the future is dropped.
+pub async fn serve(listener: TcpListener) -> io::Result<()> {
+    let routes = Router::new()
+        .route(PATH, post(complete))
+        .route("/stats", get(async |State(ledger): State<Ledger>| Json(&*ledger.lock()).into_response()))
+        .route("/healthz", get(async || "ok"))
+        .layer(DefaultBodyLimit::max(64 << 20))
+        .with_state(Ledger::default());
+    axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).await
+}
+
+#[derive(Deserialize)]
+struct Request {
+    model: String,
+    messages: Vec<Message>,
+    #[serde(default)]
+    tools: Vec<Offer>,
+    #[serde(default)]
+    script: Script,
+}
+
+#[derive(Deserialize)]
+struct Message {
+    role: String,
+    content: Option<String>,
+    tool_calls: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Offer {
+    function: Function,
+}
+
+#[derive(Deserialize)]
+struct Function {
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+struct Script {
+    accuracy: Option<f64>,
+    latency_ms: u64,
+    fail_on: Option<String>,
+    require_key: Option<String>,
+}
+
+enum Move<'a> {
+    Say(String),
+    Calculate(&'a str),
+}
+
+async fn complete(State(ledger): State<Ledger>, headers: HeaderMap, body: Bytes) -> Response {
+    let request: Request = match serde_json::from_slice(&body) {
+        Ok(request) => request,
+        Err(error) => return refuse(StatusCode::BAD_REQUEST, &error.to_string()),
+    };
+    let script = &request.script;
+    let _in_flight = ledger.admit(&request.model, request.question());
+    let key = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
+    if script.require_key.as_deref().is_some_and(|required| key != Some(required)) {
+        return refuse(StatusCode::UNAUTHORIZED, "the key is not the one in script.requireKey");
+    }
+    if script.accuracy.is_some_and(|accuracy| !(0.0..=1.0).contains(&accuracy)) {
+        return refuse(StatusCode::BAD_REQUEST, "script.accuracy must be from 0 to 1");
+    }
+    if script.latency_ms > 0 {
+        tokio::time::sleep(Duration::from_millis(script.latency_ms)).await;
+    }
+    if script.fail_on.as_deref().is_some_and(|text| request.first("user").contains(text)) {
+        return refuse(StatusCode::INTERNAL_SERVER_ERROR, "the question holds the text in script.failOn");
+    }
+
+    let (message, reason) = match request.next_move() {
+        Move::Say(text) => (format!(r#""content":{}"#, json!(text)), "stop"),
+        Move::Calculate(expression) => {
+            let arguments = json!(format!(r#"{{"expression":{}}}"#, json!(expression)));
+            let function = format!(r#"{{"name":"{}","arguments":{arguments}}}"#, calculator::NAME);
+            let id = request.messages.iter().filter(|message| message.tool_calls.is_some()).count();
+            let call = format!(r#"{{"id":"calc{id:05}","type":"function","function":{function}}}"#);
+            (format!(r#""content":null,"tool_calls":[{call}]"#), "tool_calls")
+        }
+    };
+    let [input, output] = [body.len(), message.len()].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN));
+    ledger.update(&request.model, |stats| {
+        stats.input_tokens += input;
+        stats.output_tokens += output;
+    });
+    // Written as text because benchmarks share their cores with this server.
+    let choice = format!(r#"{{"index":0,"message":{{"role":"assistant",{message}}},"finish_reason":"{reason}"}}"#);
+    let usage =
+        format!(r#"{{"prompt_tokens":{input},"completion_tokens":{output},"total_tokens":{}}}"#, input + output);
+    let body = format!(r#"{{"object":"chat.completion","choices":[{choice}],"usage":{usage}}}"#);
+    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+fn refuse(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({"error": {"message": message}}))).into_response()
+}
+
+impl Request {
+    fn first(&self, role: &str) -> &str {
+        self.messages.iter().find(|message| message.role == role).and_then(|it| it.content.as_deref()).unwrap_or("")
+    }
+
+    /// The task's first paragraph, since what other agents said follows in the same message.
+    fn question(&self) -> &str {
+        let text = self.first("user");
+        text.split_once("\n\n").map_or(text, |(question, _)| question)
+    }
+
+    fn next_move(&self) -> Move<'_> {
+        if self.first("system").contains("APPROVE") {
+            return Move::Say("APPROVE".into());
+        }
+        let asked = self.first("user").split_once("What is ").and_then(|(_, rest)| rest.split_once('?'));
+        let Some((expression, Ok(value))) = asked.map(|(expression, _)| (expression, calculator::evaluate(expression)))
+        else {
+            return Move::Say("I only do arithmetic.\nFINAL ANSWER: unknown".into());
+        };
+        let result = self.messages.last().filter(|last| last.role == "tool").and_then(|last| last.content.as_deref());
+        if result.is_none() && self.tools.iter().any(|tool| tool.function.name == calculator::NAME) {
+            return Move::Calculate(expression);
+        }
+        let right = result.unwrap_or(&value).split(' ').next().unwrap_or_default();
+        let answer = if self.script.accuracy.is_none_or(|accuracy| difficulty(self.question()) < accuracy) {
+            right
+        } else if right == "0" {
+            "1"
+        } else {
+            "0"
+        };
+        Move::Say(format!("I worked out {expression}.\nFINAL ANSWER: {answer}"))
+    }
+}
+
+/// From 0 up to 1, and fixed for a question, so that a higher accuracy only adds right answers.
+fn difficulty(question: &str) -> f64 {
+    let digest = Sha256::digest(question);
+    f64::from(u16::from_be_bytes([digest[0], digest[1]])) / 65_536.0
+}
+
+/// The server's own counts by model name, against which Evalyard's can be checked.
+#[derive(Clone, Default)]
+struct Ledger(Arc<Mutex<HashMap<String, Stats>>>);
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Stats {
+    calls: usize,
+    input_tokens: usize,
+    output_tokens: usize,
+    #[serde(skip)]
+    in_flight: usize,
+    peak_in_flight: usize,
+    questions: HashMap<String, usize>,
+}
+
+impl Ledger {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Stats>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn update(&self, model: &str, change: impl FnOnce(&mut Stats)) {
+        change(self.lock().entry(model.to_owned()).or_default());
+    }
+
+    fn admit<'a>(&'a self, model: &'a str, question: &str) -> InFlight<'a> {
+        self.update(model, |stats| {
+            stats.calls += 1;
+            stats.in_flight += 1;
+            stats.peak_in_flight = stats.peak_in_flight.max(stats.in_flight);
+            *stats.questions.entry(question.to_owned()).or_default() += 1;
+        });
+        InFlight { ledger: self, model }
+    }
+}
+
+struct InFlight<'a> {
+    ledger: &'a Ledger,
+    model: &'a str,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.ledger.update(self.model, |stats| stats.in_flight -= 1);
+    }
+}

@@ -1,0 +1,99 @@
+//! Refuses a team that could not run, before anything is spent.
+
+use std::collections::HashSet;
+
+use super::agent::may_answer;
+use crate::{api::EvalTeamSpec, model, tools};
+
+/// Names the field, the cause and the way out.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidTeam(pub String);
+
+pub fn validate(spec: &EvalTeamSpec) -> Result<(), InvalidTeam> {
+    agents(spec).and_then(|()| models(spec)).and_then(|()| tools(spec)).and_then(|()| ending(spec)).map_err(InvalidTeam)
+}
+
+fn agents(spec: &EvalTeamSpec) -> Result<(), String> {
+    if spec.agents.is_empty() {
+        return Err("spec.agents is empty; add an agent, such as {name: solver}".into());
+    }
+    for (index, name) in spec.agents.iter().map(|agent| &agent.name).enumerate() {
+        if name.trim().is_empty() || name.chars().count() > 64 || name.contains(char::is_control) {
+            return Err(format!("spec.agents[{index}].name must be one line of 1 to 64 characters"));
+        }
+        if name == "user" {
+            return Err(format!("spec.agents[{index}].name: user is the sender of the task; choose another name"));
+        }
+    }
+    distinct("spec.agents", spec.agents.iter().map(|agent| &agent.name))
+}
+
+fn models(spec: &EvalTeamSpec) -> Result<(), String> {
+    model::check(&spec.model).map_err(|problem| format!("spec.model.{problem}"))?;
+    spec.models().enumerate().try_for_each(|(index, model)| {
+        model::check(&model).map_err(|problem| format!("spec.agents[{index}].model.{problem}"))
+    })
+}
+
+fn tools(spec: &EvalTeamSpec) -> Result<(), String> {
+    let known: Vec<_> = tools::BUILT_IN.iter().map(|tool| tool.name()).collect();
+    among("spec.tools", spec.tools.iter().map(|tool| &tool.name), "tool", &known)?;
+    let mut lists = spec.agents.iter().map(|agent| agent.tools.iter()).enumerate();
+    lists.try_for_each(|(index, names)| among(&format!("spec.agents[{index}].tools"), names, "tool", &known))
+}
+
+fn ending(spec: &EvalTeamSpec) -> Result<(), String> {
+    let termination = &spec.termination;
+    let agents: Vec<_> = spec.agents.iter().map(|agent| agent.name.as_str()).collect();
+    among("spec.termination.approveBy", termination.approve_by.iter(), "agent", &agents)?;
+    among("spec.answer.from", spec.answer.from.iter(), "agent", &agents)?;
+    let problem = match termination.approve_text.as_deref() {
+        None if !termination.approve_by.is_empty() => {
+            "termination.approveBy needs approveText; set it, such as APPROVE"
+        }
+        Some(text) if text.is_empty() || text.trim() != text => {
+            "termination.approveText is blank or has space around it; give the word alone, such as APPROVE"
+        }
+        _ if termination.max_tool_rounds == 0 => {
+            "termination.maxToolRounds is 0; raise it, or remove the agents' tools"
+        }
+        _ if spec.answer.marker.trim().is_empty() => "answer.marker is blank; remove it to use FINAL ANSWER:",
+        _ => return room_for_an_answer(spec),
+    };
+    Err(format!("spec.{problem}"))
+}
+
+fn room_for_an_answer(spec: &EvalTeamSpec) -> Result<(), String> {
+    let needed = 2 + spec.agents.iter().take_while(|agent| !may_answer(spec, agent)).count();
+    match spec.termination.max_messages {
+        limit if (limit as usize) < needed => Err(format!(
+            "spec.termination.maxMessages is {limit}, so no agent that may answer would speak (the task counts as a \
+             message); raise it to at least {needed}"
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn distinct<'a>(field: &str, mut names: impl Iterator<Item = &'a String>) -> Result<(), String> {
+    let mut seen = HashSet::new();
+    match names.find(|name| !seen.insert(*name)) {
+        Some(name) => Err(format!("{field} has {name:?} twice; remove or rename one")),
+        None => Ok(()),
+    }
+}
+
+fn among<'a>(
+    field: &str,
+    names: impl Iterator<Item = &'a String> + Clone,
+    kind: &str,
+    known: &[&str],
+) -> Result<(), String> {
+    let Some(unknown) = names.clone().find(|name| !known.contains(&name.as_str())) else {
+        return distinct(field, names);
+    };
+    let likeness = |name: &str| strsim::jaro_winkler(&unknown.to_lowercase(), &name.to_lowercase());
+    let nearest = known.iter().filter(|name| likeness(name) > 0.8).max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let advice = nearest.map_or("use one of those".into(), |name| format!("did you mean {name:?}?"));
+    Err(format!("{field}: unknown {kind} {unknown:?} (known: {}); {advice}", known.join(", ")))
+}
