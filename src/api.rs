@@ -7,6 +7,7 @@ mod model;
 mod scoring;
 mod team;
 mod verdict;
+pub mod yaml;
 
 pub use dataset::{ConfigMapKey, Dataset, InlineTask};
 pub use duration::Duration;

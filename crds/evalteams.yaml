@@ -1,0 +1,487 @@
+# Generated from src/api by `UPDATE_CRDS=1 cargo test --lib crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: evalteams.evalyard.dev
+spec:
+  group: evalyard.dev
+  names:
+    categories:
+    - evals
+    kind: EvalTeam
+    plural: evalteams
+    singular: evalteam
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.topology
+      name: Topology
+      type: string
+    - jsonPath: .spec.model.name
+      name: Model
+      type: string
+    - jsonPath: .status.valid
+      name: Valid
+      type: boolean
+    - jsonPath: .status.latestBatch
+      name: Latest
+      type: string
+    - jsonPath: .status.passAt1
+      name: Pass@1
+      type: number
+    - jsonPath: .status.streak
+      name: Streak
+      type: string
+    - jsonPath: .status.promptBundleHash
+      name: Prompts
+      priority: 1
+      type: string
+    - jsonPath: .status.teamHash
+      name: Hash
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A team of LLM agents, which an EvalBatch measures.
+        properties:
+          spec:
+            description: A team of agents, which an EvalBatch measures.
+            properties:
+              agents:
+                description: The agents. One is enough.
+                items:
+                  description: One member of a team.
+                  properties:
+                    description:
+                      description: What the agent is for. It is stored with the results; `RoundRobin` shows it to no model.
+                      nullable: true
+                      type: string
+                    model:
+                      description: Overrides fields of the team's model for this agent.
+                      nullable: true
+                      properties:
+                        apiKeySecretRef:
+                          description: Where the API key is.
+                          nullable: true
+                          properties:
+                            key:
+                              description: The entry's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                        baseUrl:
+                          description: The address before `/chat/completions`. Setting it drops the inherited key, price and `extraBody`.
+                          maxLength: 2048
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
+                            rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                        extraBody:
+                          additionalProperties: true
+                          description: More fields for each request. Replaces the inherited `extraBody` whole.
+                          nullable: true
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        maxTokens:
+                          description: The most tokens in one reply.
+                          format: uint32
+                          maximum: 2147483647.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        maxTokensField:
+                          description: The request field that carries `maxTokens`.
+                          enum:
+                          - max_tokens
+                          - max_completion_tokens
+                          - null
+                          nullable: true
+                          type: string
+                        name:
+                          description: The model's name. Setting it drops the inherited price.
+                          maxLength: 256
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        price:
+                          description: What tokens cost.
+                          nullable: true
+                          properties:
+                            inputPerMillion:
+                              description: Dollars for a million input tokens.
+                              format: double
+                              minimum: 0.0
+                              type: number
+                            outputPerMillion:
+                              description: Dollars for a million output tokens, reasoning included.
+                              format: double
+                              minimum: 0.0
+                              type: number
+                          required:
+                          - inputPerMillion
+                          - outputPerMillion
+                          type: object
+                        protocol:
+                          description: The wire protocol.
+                          enum:
+                          - OpenAI
+                          - null
+                          nullable: true
+                          type: string
+                        requestTimeout:
+                          description: How long one request may take.
+                          maxLength: 32
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                        seed:
+                          description: The sampling seed of attempt 1.
+                          format: int64
+                          nullable: true
+                          type: integer
+                        temperature:
+                          description: The sampling temperature.
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                      type: object
+                    name:
+                      description: The name that other agents and the trace see.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                      x-kubernetes-validations:
+                      - message: user is the sender of the task; choose another name
+                        rule: self != 'user'
+                    prompt:
+                      description: The system prompt.
+                      nullable: true
+                      type: string
+                    tools:
+                      description: The tools that the agent may call, such as `calculator`.
+                      items:
+                        maxLength: 64
+                        minLength: 1
+                        type: string
+                      maxItems: 64
+                      type: array
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: two agents have the same name; rename one
+                  rule: self.all(a, self.exists_one(b, b.name == a.name))
+              answer:
+                default:
+                  marker: 'FINAL ANSWER:'
+                description: How the answer is found in what the agents say.
+                properties:
+                  from:
+                    description: The agents that may answer. Defaults to all but those in `termination.approveBy`.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  marker:
+                    default: 'FINAL ANSWER:'
+                    description: |-
+                      The answer is what follows the last marker. An agent whose prompt lacks it is told of it in one
+                      added sentence.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                type: object
+              model:
+                description: The model of every agent that names no other.
+                properties:
+                  apiKeySecretRef:
+                    description: Where the API key is. `evalyard run` reads the environment variable named by `key` instead.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The entry's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  baseUrl:
+                    description: The address before `/chat/completions`, such as `http://vllm.models:8000/v1`. Defaults to OpenAI's.
+                    maxLength: 2048
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
+                      rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                  extraBody:
+                    additionalProperties: true
+                    description: More fields for each request, such as `top_p` or `reasoning_effort`.
+                    nullable: true
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  maxTokens:
+                    description: The most tokens in one reply. Sent only when set.
+                    format: uint32
+                    maximum: 2147483647.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  maxTokensField:
+                    description: |-
+                      The request field that carries `maxTokens`. Defaults to `max_completion_tokens` at OpenAI and
+                      `max_tokens` elsewhere.
+                    enum:
+                    - max_tokens
+                    - max_completion_tokens
+                    - null
+                    nullable: true
+                    type: string
+                  name:
+                    description: The model's name at that endpoint.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  price:
+                    description: What tokens cost. Without it, no cost is reported.
+                    nullable: true
+                    properties:
+                      inputPerMillion:
+                        description: Dollars for a million input tokens.
+                        format: double
+                        minimum: 0.0
+                        type: number
+                      outputPerMillion:
+                        description: Dollars for a million output tokens, reasoning included.
+                        format: double
+                        minimum: 0.0
+                        type: number
+                    required:
+                    - inputPerMillion
+                    - outputPerMillion
+                    type: object
+                  protocol:
+                    default: OpenAI
+                    description: The wire protocol. `OpenAI` is chat completions, which most model servers speak.
+                    enum:
+                    - OpenAI
+                    type: string
+                  requestTimeout:
+                    default: 10m
+                    description: How long one request may take, to its last byte, before it is sent again.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                  seed:
+                    description: The sampling seed of attempt 1. Each later attempt adds one. Sent only when set.
+                    format: int64
+                    nullable: true
+                    type: integer
+                  temperature:
+                    description: The sampling temperature. Sent only when set.
+                    format: double
+                    minimum: 0.0
+                    nullable: true
+                    type: number
+                required:
+                - name
+                type: object
+              termination:
+                default:
+                  maxMessages: 20
+                  maxToolRounds: 20
+                description: When a run ends.
+                properties:
+                  approveBy:
+                    description: The agents whose `approveText` counts. Defaults to all.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
+                  approveText:
+                    description: Ends the run when a reply starts or ends with it, as a sentence or line of its own.
+                    maxLength: 256
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  maxMessages:
+                    default: 20
+                    description: The most messages in a run. The task counts as one; tool calls and results do not.
+                    format: uint32
+                    maximum: 10000.0
+                    minimum: 0.0
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: must be at least 2, because the task counts as a message
+                      rule: self >= 2
+                  maxToolRounds:
+                    default: 20
+                    description: The most rounds of tool calls in one turn. After that the agent is asked to reply without tools.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
+                  timeout:
+                    description: |-
+                      The most time that a run may take, not counting waits for rate limits, retries or a budget.
+                      There is none by default.
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                type: object
+                x-kubernetes-validations:
+                - message: 'approveBy needs approveText; set it, such as approveText: APPROVE'
+                  rule: has(self.approveText) || !has(self.approveBy) || size(self.approveBy) == 0
+              tools:
+                description: New wording for built-in tools.
+                items:
+                  description: New wording for a built-in tool.
+                  properties:
+                    description:
+                      description: What the model is told about the tool. Part of the prompt bundle hash.
+                      nullable: true
+                      type: string
+                    name:
+                      description: The built-in tool's name.
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-validations:
+                - message: a tool is listed twice; remove one entry
+                  rule: self.all(a, self.exists_one(b, b.name == a.name))
+              topology:
+                default: RoundRobin
+                description: Who speaks next. In `RoundRobin` the agents take turns in the order listed.
+                enum:
+                - RoundRobin
+                type: string
+            required:
+            - agents
+            - model
+            type: object
+            x-kubernetes-validations:
+            - message: termination.approveBy names an agent that the team lacks; use names from spec.agents
+              rule: '!has(self.termination) || !has(self.termination.approveBy) || self.termination.approveBy.all(n, self.agents.exists(a, a.name == n))'
+            - message: answer.from names an agent that the team lacks; use names from spec.agents
+              rule: '!has(self.answer) || !has(self.answer.from) || self.answer.from.all(n, self.agents.exists(a, a.name == n))'
+          status:
+            default:
+              observedGeneration: -1
+            description: What the operator last saw of a team.
+            nullable: true
+            properties:
+              conditions:
+                description: Conditions, as kstatus reads them.
+                items:
+                  description: Condition contains details for one aspect of the current state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition transitioned from one status to another. This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation that the condition was set based upon. For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating the reason for the condition's last transition. Producers of specific condition types may define expected values and meanings for this field, and whether the values are considered a guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              latestBatch:
+                description: The team's latest finished batch.
+                nullable: true
+                type: string
+              observedGeneration:
+                default: -1
+                description: The generation of the spec that this status describes, or -1 before the first.
+                format: int64
+                type: integer
+              passAt1:
+                description: That batch's pass@1.
+                format: double
+                nullable: true
+                type: number
+              promptBundleHash:
+                description: Stands for the prompts as sent, the tool descriptions and the topology.
+                nullable: true
+                type: string
+              streak:
+                description: That batch's streak, such as `WARNx2`.
+                nullable: true
+                type: string
+              teamHash:
+                description: Stands for everything in the spec that affects results. A batch's `teamHash` waits for it.
+                nullable: true
+                type: string
+              valid:
+                description: Whether the team can run. The `Ready` condition says why not.
+                nullable: true
+                type: boolean
+            type: object
+        required:
+        - spec
+        title: EvalTeam
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

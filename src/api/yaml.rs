@@ -1,0 +1,136 @@
+//! YAML in and out. serde_yaml is archived, so only this module calls it.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::{Map, Value};
+
+/// The documents of `text` that are not empty, with merge keys (`<<`) applied.
+pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
+    let text = text.trim_start_matches('\u{feff}');
+    // Not all JSON is YAML to this parser: it refuses an escaped surrogate pair.
+    let documents = match serde_json::from_str(text) {
+        Ok(json) => vec![json],
+        Err(_) => serde_yaml::Deserializer::from_str(text).map(Node::deserialize).collect::<Result<_, _>>()?,
+    };
+    Ok(documents.into_iter().map(|Node(value)| value).filter(|value| !value.is_null()).collect())
+}
+
+/// `value` as one YAML document.
+pub fn to_string(value: &impl Serialize) -> anyhow::Result<String> {
+    Ok(serde_yaml::to_string(value)?)
+}
+
+/// A JSON value that, unlike `Value`, refuses a repeated key and keeps the digits of a long integer.
+struct Node(Value);
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(NodeVisitor).map(Self)
+    }
+}
+
+struct NodeVisitor;
+
+impl<'de> de::Visitor<'de> for NodeVisitor {
+    type Value = Value;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a value without a tag; put text that starts with ! in quotes")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_none<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i128<E>(self, value: i128) -> Result<Value, E> {
+        Ok(value.to_string().into())
+    }
+
+    fn visit_u128<E>(self, value: u128) -> Result<Value, E> {
+        Ok(value.to_string().into())
+    }
+
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Value, E> {
+        value.is_finite().then(|| value.into()).ok_or_else(|| E::custom("not a finite number; put it in quotes"))
+    }
+
+    fn visit_str<E>(self, value: &str) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).map(|item| item.map(|Node(value)| value)).collect()
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut entries: A) -> Result<Value, A::Error> {
+        let mut fields = Map::new();
+        while let Some((name, Node(value))) = entries.next_entry::<String, _>()? {
+            if fields.contains_key(&name) {
+                return Err(de::Error::custom(format!(
+                    "{name:?} is given twice; remove one, or put --- between two resources"
+                )));
+            }
+            fields.insert(name, value);
+        }
+        let merged = match fields.remove("<<") {
+            Some(Value::Array(sources)) => sources,
+            source => source.into_iter().collect(),
+        };
+        for source in merged {
+            let Value::Object(source) = source else { return Err(de::Error::custom("<< must refer to a mapping")) };
+            for (name, value) in source {
+                fields.entry(name).or_insert(value);
+            }
+        }
+        Ok(fields.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn merge_keys_chain_and_yield_to_the_mappings_own_keys() {
+        let text = "\u{feff}---\n# nothing\n---\na: &a {x: 1, y: 1}\nb: &b {<<: *a, y: 2}\nc: {<<: [*b, {x: 3, z: 3}]}\n---\n1: 2";
+        let found = documents(text).unwrap();
+        assert_eq!(found[0]["c"], json!({"x": 1, "y": 2, "z": 3}));
+        assert_eq!(found[1..], [json!({"1": 2})]);
+        assert!(documents("").unwrap().is_empty());
+    }
+
+    #[test]
+    fn long_integers_and_json_escapes_survive() {
+        assert_eq!(documents("a: 123456789012345678901234567890").unwrap()[0]["a"], "123456789012345678901234567890");
+        assert_eq!(documents(r#"{"a": "\ud83d\ude00"}"#).unwrap()[0]["a"], "😀");
+    }
+
+    #[test]
+    fn what_would_be_lost_is_refused() {
+        for (text, cause) in
+            [("a: 1\na: 2", "given twice"), ("a: .nan", "finite"), ("a: !b c", "in quotes"), ("a: [", "line 2")]
+        {
+            let error = documents(text).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}
