@@ -5,6 +5,8 @@ mod answer;
 mod event;
 mod identity;
 mod run;
+#[cfg(test)]
+mod tests;
 mod validation;
 
 use std::time::Duration;

@@ -1,5 +1,7 @@
 //! `EvalTeam`: the agents, their model and when they stop.
 
+#![allow(clippy::duplicated_attributes, reason = "printer columns repeat their types")]
+
 use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;

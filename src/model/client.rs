@@ -80,6 +80,7 @@ fn endpoint(model: &Model) -> Result<Url, String> {
 /// One connection pool for all of `models`.
 pub fn http_client(models: &[Model], run_timeout: Option<Duration>) -> Result<reqwest::Client, String> {
     // This fails only when a provider is installed already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the one provider of this build")]
     rustls::crypto::ring::default_provider().install_default().ok();
     // A host that never connects must be found unreachable before it can be taken for a slow model.
     let limits = models.iter().map(|model| model.request_timeout.0).chain(run_timeout);

@@ -45,3 +45,43 @@ impl Tool for Calculator {
 pub fn evaluate(expression: &str) -> Result<String, String> {
     parser::evaluate(expression).map(|number| number.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_are_exact_or_say_that_they_are_not() {
+        for (expression, value) in [
+            ("0.1 + 0.2", "0.3"),
+            ("-2^2 + 2**3**2 * 2^-1", "252"),
+            ("2^100", "1267650600228229401496703205376"),
+            ("-7 // 2 + -7 % 2", "-3"),
+            ("-1.5e-3", "-0.0015"),
+            ("round(2.675, 2) + max(1, 3!) + math.sqrt(1/4)", "9.18"),
+            ("1/3", "0.333333333333333 (exactly 1/3)"),
+            ("sqrt(2)", "1.4142135623731 (rounded)"),
+        ] {
+            assert_eq!(evaluate(expression).as_deref(), Ok(value), "{expression}");
+        }
+    }
+
+    #[test]
+    fn what_is_malformed_or_too_large_is_refused() {
+        let (deep, long) = ("(".repeat(1_000), "1+".repeat(2_000));
+        for (expression, cause) in [
+            ("1/0", "zero"),
+            ("0^-1", "zero"),
+            ("9^9^9", "too large"),
+            ("1e9999", "digits"),
+            ("9999!", "500"),
+            ("sqrt(-1)", "undefined"),
+            ("1,000", "separators"),
+            ("x + 1", "variables"),
+            (&deep, "nested"),
+            (&long, "bytes"),
+        ] {
+            assert!(evaluate(expression).unwrap_err().contains(cause), "{expression}");
+        }
+    }
+}

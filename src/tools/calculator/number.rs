@@ -172,8 +172,11 @@ impl fmt::Display for Number {
         }
         let scaled = |places: usize| &self.value * BigInt::from(10).pow(places as u32);
         let exact = self.exact && scaled(MAX_EXACT_PLACES).is_integer();
-        let magnitude = numerator.magnitude().to_string().len() as isize - denominator.to_string().len() as isize;
-        let places = if exact { MAX_EXACT_PLACES } else { SIGNIFICANT_DIGITS.saturating_add_signed(-magnitude - 1) };
+        let length = |integer: &BigInt| integer.magnitude().to_string().len();
+        // Enough places for every significant digit, less those that turn out to be too many.
+        let ample = SIGNIFICANT_DIGITS + length(denominator);
+        let significant = (ample + SIGNIFICANT_DIGITS).saturating_sub(length(&scaled(ample).to_integer()));
+        let places = if exact { MAX_EXACT_PLACES } else { significant };
 
         let digits = format!("{:0>1$}", scaled(places).round().numer().magnitude().to_string(), places + 1);
         let (whole, fraction) = digits.split_at(digits.len() - places);
