@@ -512,7 +512,6 @@ spec:
                     - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                       rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
                   extraBody:
-                    additionalProperties: true
                     description: More fields for each request. Replaces the inherited `extraBody` whole.
                     nullable: true
                     type: object

@@ -91,7 +91,6 @@ spec:
                           - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                             rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
                         extraBody:
-                          additionalProperties: true
                           description: More fields for each request. Replaces the inherited `extraBody` whole.
                           nullable: true
                           type: object
@@ -243,7 +242,6 @@ spec:
                     - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                       rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
                   extraBody:
-                    additionalProperties: true
                     description: More fields for each request, such as `top_p` or `reasoning_effort`.
                     nullable: true
                     type: object

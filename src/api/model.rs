@@ -1,7 +1,7 @@
 //! Which model to call and how, and the overrides that a batch or an agent lays over it.
 
 use kube::{KubeSchema, core::Rule};
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -42,7 +42,7 @@ pub struct Model {
     pub max_tokens_field: Option<MaxTokensField>,
     /// More fields for each request, such as `top_p` or `reasoning_effort`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+    #[schemars(transform = keep_nested_fields)]
     pub extra_body: Option<Map<String, Value>>,
     /// How long one request may take, to its last byte, before it is sent again.
     #[serde(default = "default_request_timeout")]
@@ -88,7 +88,7 @@ pub struct ModelOverride {
     pub max_tokens_field: Option<MaxTokensField>,
     /// More fields for each request. Replaces the inherited `extraBody` whole.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("x-kubernetes-preserve-unknown-fields" = true))]
+    #[schemars(transform = keep_nested_fields)]
     pub extra_body: Option<Map<String, Value>>,
     /// How long one request may take.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -196,6 +196,12 @@ fn without_live_settings(mut form: Value) -> Value {
         fields.retain(|name, _| !matches!(name.as_str(), "baseUrl" | "apiKeySecretRef" | "requestTimeout" | "price"));
     }
     form
+}
+
+/// With `additionalProperties: true`, the API server would keep only the first level of fields.
+fn keep_nested_fields(schema: &mut Schema) {
+    schema.remove("additionalProperties");
+    schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
 }
 
 fn default_request_timeout() -> Duration {
