@@ -2,28 +2,26 @@
 
 mod batch;
 pub mod canonical;
-mod dataset;
 mod crds;
+mod dataset;
 mod duration;
+mod execution;
 mod manifest;
 mod model;
 mod scoring;
-mod team;
-mod execution;
-mod scoring;
 mod status;
+mod team;
 mod verdict;
 pub mod yaml;
 
 pub use batch::{EvalBatch, EvalBatchSpec, History};
+pub use crds::crds;
 pub use dataset::{ConfigMapKey, Dataset, InlineTask};
 pub use duration::Duration;
-pub use crds::crds;
+pub use execution::{Execution, Mode, WorkerPod};
 pub use manifest::Manifests;
 pub use model::{MaxTokensField, Model, ModelOverride, Price, Protocol, SecretKeyRef};
 pub use scoring::{ScorerName, Scoring};
-pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination, Tool, Topology};
-pub use execution::{Execution, Mode, WorkerPod};
-pub use scoring::{ScorerName, Scoring};
 pub use status::{Block, BlockReason, EvalBatchStatus, Phase, Summary, Tokens};
+pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination, Tool, Topology};
 pub use verdict::{Gate, HistoryStatus, Interval, Verdict};

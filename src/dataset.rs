@@ -5,13 +5,18 @@ mod task;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::HashMap, fmt, io::Read};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+    io::Read,
+};
 
+use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 pub use task::Task;
 
-use crate::api::InlineTask;
+use crate::api::{ConfigMapKey, InlineTask};
 
 /// Why a dataset cannot be used: where, the cause, and the way out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,6 +44,21 @@ impl Tasks {
     pub fn read(file_name: &str, reader: impl Read) -> Result<Self, DatasetError> {
         let rows = json_lines::rows(reader).map(|(line, row)| (line, row.and_then(Task::from_row)));
         Self::collect(Source::File(file_name), rows)
+    }
+
+    /// The tasks under a key of a ConfigMap. `map` is `None` if there is no such ConfigMap.
+    pub fn in_config_map(source: &ConfigMapKey, map: Option<&ConfigMap>) -> Result<Self, DatasetError> {
+        let ConfigMapKey { name, key } = source;
+        let refuse = |problem| DatasetError { place: format!("ConfigMap {name}"), problem };
+        let map = map.ok_or_else(|| refuse("not found; create it, or mend dataset.configMap.name".into()))?;
+        let texts = map.data.iter().flatten().map(|(key, text)| (key, text.as_bytes()));
+        let binaries = map.binary_data.iter().flatten().map(|(key, bytes)| (key, &*bytes.0));
+        let files: BTreeMap<_, _> = texts.chain(binaries).collect();
+        let file = files.get(key).ok_or_else(|| {
+            let found: Vec<_> = files.keys().take(20).collect();
+            refuse(format!("no key {key:?} (found: {found:?}); mend dataset.configMap.key"))
+        })?;
+        Self::read(key, *file)
     }
 
     /// A hash of the tasks in their order. It does not depend on where they came from or how the file was laid out.

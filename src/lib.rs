@@ -1,10 +1,14 @@
 //! Evalyard measures teams of LLM agents. `docs/architecture.md` maps these modules.
 
 pub mod api;
+pub mod batch;
+pub mod cli;
 pub mod dataset;
 pub mod model;
+pub mod operator;
 pub mod scoring;
 pub mod stats;
 pub mod store;
 pub mod team;
 pub mod tools;
+pub mod worker;

@@ -1,3 +1,110 @@
-//! All SQL, and the database that it runs on.
+//! All SQL. The schema, and the functions through which workers write, are in `migrations/`.
 
+mod batches;
+mod claims;
+mod datasets;
+mod history;
+mod json;
 pub mod private;
+mod progress;
+mod summary;
+mod tenants;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::de::DeserializeOwned;
+use sqlx::{
+    ConnectOptions, Connection, PgPool, Postgres,
+    migrate::{MigrateError, Migrator},
+    postgres::{PgArguments, PgConnectOptions, PgListener, PgPoolOptions},
+    query::QueryScalar,
+    types::Json,
+};
+
+pub use batches::{BatchKey, BatchRecord, Census, Family, LOCAL_OWNER, NewBatch, Settings, TeamVersion};
+pub use claims::{
+    Claim, Claimant, Commit, Demand, Outcome, Receipt, StoredEvent, TryEnd, TryId, TryReport, WorkerConnection,
+    WorkerSettings,
+};
+pub use datasets::DatasetVersion;
+pub use history::{Comparison, Placement};
+pub use progress::{DeadWorker, Hindrance, Progress};
+pub use tenants::Credential;
+
+static MIGRATIONS: Migrator = sqlx::migrate!();
+
+/// Row-level security through views needs it.
+const OLDEST_SERVER: i32 = 15;
+
+/// The results database, as its owner sees it.
+#[derive(Clone)]
+pub struct Store {
+    pool: PgPool,
+}
+
+impl Store {
+    /// Connects on first use.
+    pub fn new(url: &str) -> Result<Self> {
+        let pool = PgPoolOptions::new().max_connections(6).acquire_timeout(Duration::from_secs(5));
+        Ok(Self { pool: pool.connect_lazy_with(connect_options(url)?) })
+    }
+
+    /// Brings the schema up to date. Any number of processes may do so at once.
+    pub async fn migrate(&self) -> Result<()> {
+        // The pool would hide the cause of a refused connection behind its own timeout.
+        let options = self.pool.connect_options();
+        let connect = tokio::time::timeout(Duration::from_secs(10), options.connect());
+        let mut connection = async { anyhow::Ok(connect.await??) }
+            .await
+            .with_context(|| format!("cannot connect to the database {}", self.describe()))?;
+        let version: i32 = sqlx::query_scalar("SELECT current_setting('server_version_num')::int / 10000")
+            .fetch_one(&mut connection)
+            .await?;
+        ensure!(
+            version >= OLDEST_SERVER,
+            "the database is PostgreSQL {version}; Evalyard needs {OLDEST_SERVER} or later"
+        );
+        match MIGRATIONS.run_direct(None, &mut connection, false).await {
+            Err(MigrateError::VersionMissing(version)) => {
+                bail!("the database has schema version {version}, from a newer Evalyard; upgrade this one")
+            }
+            outcome => outcome.context("cannot migrate the database")?,
+        }
+        Ok(connection.close().await?)
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        sqlx::query("SELECT").execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Names the database, without its password.
+    pub fn describe(&self) -> String {
+        let options = self.pool.connect_options();
+        let database = options.get_database().unwrap_or(options.get_username());
+        format!("{}:{}/{database}", options.get_host(), options.get_port())
+    }
+
+    /// Hears of each claim and result. The payload is the batch's owner. Some may be missed.
+    pub async fn listen(&self) -> Result<PgListener> {
+        let mut listener = PgListener::connect_with(&self.pool).await?;
+        listener.listen("evalyard").await?;
+        Ok(listener)
+    }
+
+    /// Runs a query that gives at most one row, as JSON.
+    async fn fetch<T>(&self, query: QueryScalar<'_, Postgres, Json<T>, PgArguments>) -> Result<Option<T>>
+    where
+        T: DeserializeOwned + Send + Unpin + 'static,
+    {
+        Ok(query.fetch_optional(&self.pool).await?.map(|Json(row)| row))
+    }
+}
+
+fn connect_options(url: &str) -> Result<PgConnectOptions> {
+    let advice = "the database URL must look like postgres://user:password@host:5432/database";
+    ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), advice);
+    let options: PgConnectOptions = url.parse().context(advice)?;
+    Ok(options.application_name("evalyard").disable_statement_logging())
+}

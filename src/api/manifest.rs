@@ -61,6 +61,16 @@ impl Manifests {
         reader.add_file(name, Ok(text.into()), Path::new("."))?;
         Ok(reader.manifests)
     }
+
+    /// Puts each resource that names no namespace into `namespace`.
+    pub fn within(mut self, namespace: &str) -> Self {
+        let teams = self.teams.iter_mut().map(Resource::meta_mut);
+        let batches = self.batches.iter_mut().map(|(batch, _)| batch.meta_mut());
+        for metadata in teams.chain(batches).chain(self.config_maps.iter_mut().map(Resource::meta_mut)) {
+            metadata.namespace.get_or_insert_with(|| namespace.into());
+        }
+        self
+    }
 }
 
 fn files_at(path: &Path) -> anyhow::Result<Vec<PathBuf>> {

@@ -1,0 +1,62 @@
+//! Prepares a batch, says where it stands and judges it: all that the operator and `evalyard run` share.
+
+mod conclude;
+mod conditions;
+mod preflight;
+mod prepare;
+mod status;
+
+pub use conclude::{Finish, baseline, conclude};
+pub use preflight::check_exclusions;
+pub use prepare::{Environment, prepare};
+pub use status::{Observation, condition, status, team_changed};
+
+use crate::{
+    api::{Block, BlockReason, EvalBatchSpec},
+    store::{BatchRecord, Hindrance, Progress},
+};
+
+/// Why a batch cannot go on for now, sorted by what happens next.
+#[derive(Debug, thiserror::Error)]
+pub enum Hold {
+    /// Something that it needs is expected to arrive.
+    #[error("{message}")]
+    Waiting { reason: &'static str, message: String },
+    /// A person must act, or an outage end.
+    #[error(transparent)]
+    Blocked(#[from] Block),
+    /// The database or the API server failed; asking again may work.
+    #[error("{0:#}")]
+    Failed(#[from] anyhow::Error),
+}
+
+/// Where a batch stands.
+#[derive(Debug)]
+pub enum Standing {
+    Held(Hold),
+    Suspended,
+    Running,
+    Finished(Finish),
+}
+
+/// The standing of a prepared batch, or `None` if it owes nothing and only needs its verdict.
+pub fn standing(spec: &EvalBatchSpec, record: &BatchRecord, progress: &Progress) -> Option<Standing> {
+    let blocked = |block: Block| Some(Standing::Held(block.into()));
+    if let Err(block) = preflight::check_exclusions(&record.census, spec.scoring.max_excluded) {
+        return blocked(block);
+    }
+    if !progress.owes_runs() {
+        return None;
+    }
+    match (progress.hindrance, &progress.outage) {
+        _ if spec.suspend => Some(Standing::Suspended),
+        (Some(Hindrance::Halted), _) => blocked(BlockReason::TooManyCrashes.because(format!(
+            "{} runs in a row crashed. Mend the cause, then raise retryGeneration (or run the command again); or \
+             raise execution.haltAfterCrashes. The last error: {}",
+            progress.crashes_in_a_row,
+            progress.last_crash.as_deref().unwrap_or("unknown"),
+        ))),
+        (_, Some(outage)) => blocked(outage.clone()),
+        _ => Some(Standing::Running),
+    }
+}

@@ -1,0 +1,60 @@
+//! What affects a batch's results, and so may not change once it has started.
+
+use serde_json::{Value, json};
+
+use crate::{
+    api::{EvalBatchSpec, EvalTeamSpec, ModelOverride, canonical},
+    store::{BatchRecord, DatasetVersion, Placement, TeamVersion},
+    team,
+};
+
+/// The team as the batch runs it.
+pub fn effective_team(spec: &EvalBatchSpec, team: &EvalTeamSpec) -> EvalTeamSpec {
+    spec.model.as_ref().map_or_else(|| team.clone(), |model| team.with_model(model))
+}
+
+pub fn team_version(name: &str, team: &EvalTeamSpec) -> TeamVersion {
+    let config = team::conditions(team);
+    TeamVersion {
+        team_id: format!("{name}@{}", canonical::hash(&config)),
+        name: name.to_owned(),
+        prompt_bundle_hash: team::prompt_bundle_hash(team),
+        config,
+    }
+}
+
+/// The conditions in full, with the team and the tasks resolved.
+pub fn resolved(spec: &EvalBatchSpec, team: &TeamVersion, dataset: &DatasetVersion) -> Value {
+    json!({
+        "team": {"name": team.name, "spec": team.config},
+        "dataset": {"name": dataset.name, "tasks": dataset.version},
+        "scoring": scoring(spec),
+    })
+}
+
+/// A hash of the conditions as far as the EvalBatch itself states them. It tells an edit of the batch from an edit
+/// of the team or the ConfigMap, which leaves a started batch alone.
+pub fn declared(spec: &EvalBatchSpec) -> String {
+    canonical::hash(&json!([
+        spec.team,
+        spec.team_hash,
+        spec.model.as_ref().map_or_else(|| json!({}), ModelOverride::conditions),
+        canonical::form(&spec.dataset),
+        scoring(spec),
+    ]))
+}
+
+pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
+    let history = spec.history.clone();
+    let profile = history.profile.unwrap_or_else(|| {
+        format!("{}/{}/{}/{}", spec.team, record.settings.team.model.name, spec.dataset.name, spec.scoring.scorer)
+    });
+    Placement { profile, scope: history.scope, label: history.label.unwrap_or_else(|| record.batch_id.clone()) }
+}
+
+fn scoring(spec: &EvalBatchSpec) -> Value {
+    let mut form = canonical::form(&spec.scoring);
+    // It decides whether the batch runs, not what it scores.
+    form.as_object_mut().map(|fields| fields.remove("maxExcluded"));
+    form
+}

@@ -1,0 +1,130 @@
+//! An EvalBatch's status, as a pure function of what was seen.
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+use super::{Hold, Standing, conditions};
+use crate::{
+    api::{EvalBatch, EvalBatchSpec, EvalBatchStatus, EvalTeamSpec, Phase, Summary, Verdict},
+    store::BatchRecord,
+};
+
+/// Keeps status small whatever a provider or a file put in an error.
+const MESSAGE_CHARS: usize = 1000;
+
+pub struct Observation<'a> {
+    pub standing: &'a Standing,
+    /// The stored batch, unless it could not be prepared.
+    pub record: Option<&'a BatchRecord>,
+    /// Without one, the last counts stay.
+    pub summary: Option<&'a Summary>,
+    /// The team as it is now.
+    pub team: Option<&'a EvalTeamSpec>,
+}
+
+pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatchStatus {
+    let batch_id = batch.batch_id();
+    let previous = batch.status.clone().unwrap_or_default();
+    let carried = Some(&previous).filter(|previous| previous.batch_id.as_ref() == Some(&batch_id));
+    let summary = seen.summary.or(carried.map(|status| &status.summary)).cloned().unwrap_or_default();
+    let team_id = seen.record.map(|record| record.team_id.clone()).or_else(|| carried?.team_id.clone());
+    let profile = seen.record.map(|record| conditions::placement(&batch.spec, record).profile);
+    let finish = if let Standing::Finished(finish) = seen.standing { Some(finish) } else { None };
+
+    let (phase, reason, message) = describe(seen.standing, &summary, &previous);
+    let gate_failed = finish.is_some_and(|finish| !gate_passed(finish.judgement.verdict));
+    let stalled = phase == Phase::Blocked || gate_failed && batch.spec.gate.enforce;
+    let ready_reason = if stalled && gate_failed { "GateFailed" } else { &reason };
+
+    let mut facts = vec![("Ready", finish.is_some() && !stalled, ready_reason, message.as_str())];
+    if stalled {
+        facts.push(("Stalled", true, ready_reason, &message));
+    } else if finish.is_none() {
+        facts.push(("Reconciling", true, &reason, &message));
+    }
+    facts.push(("Complete", finish.is_some(), &reason, &message));
+    if let Some(finish) = finish {
+        facts.push(("GatePassed", !gate_failed, verdict_reason(finish.judgement.verdict), &message));
+    }
+    if team_id.as_ref().is_some_and(|team_id| team_changed(&batch.spec, team_id, seen.team)) {
+        let message = "the team has changed since this batch started; set a new batchId to measure it as it is now";
+        facts.push(("TeamChanged", true, "TeamChanged", message));
+    }
+    let generation = batch.metadata.generation;
+    let conditions = facts.into_iter().map(|fact| condition(&previous.conditions, generation, fact, now)).collect();
+
+    EvalBatchStatus {
+        observed_generation: generation,
+        phase,
+        team_id,
+        profile: profile.or_else(|| carried?.profile.clone()),
+        batch_id: Some(batch_id),
+        pass_at_1_rounded: summary.pass_at_1.map(|rate| format!("{rate:.3}")),
+        summary,
+        verdict: finish.map(|finish| finish.judgement.verdict),
+        streak: finish.and_then(|finish| finish.streak.text.clone()),
+        history: finish.map(|finish| finish.streak.history.clone()),
+        conditions,
+    }
+}
+
+/// Whether the team, if it still exists, is no longer the version `team_id`.
+pub fn team_changed(spec: &EvalBatchSpec, team_id: &str, team: Option<&EvalTeamSpec>) -> bool {
+    team.is_some_and(|team| {
+        conditions::team_version(&spec.team, &conditions::effective_team(spec, team)).team_id != team_id
+    })
+}
+
+/// A condition from its type, truth, reason and message. Its time moves only when its truth does.
+pub fn condition(
+    previous: &[Condition],
+    generation: Option<i64>,
+    (name, holds, reason, message): (&str, bool, &str, &str),
+    now: Timestamp,
+) -> Condition {
+    let status = if holds { "True" } else { "False" };
+    let unchanged = previous.iter().find(|before| before.type_ == name && before.status == status);
+    Condition {
+        type_: name.into(),
+        status: status.into(),
+        reason: reason.into(),
+        message: message.chars().take(MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect(),
+        observed_generation: generation,
+        last_transition_time: unchanged.map_or(Time(now), |before| before.last_transition_time.clone()),
+    }
+}
+
+fn describe(standing: &Standing, summary: &Summary, previous: &EvalBatchStatus) -> (Phase, String, String) {
+    let progress = format!("{} of {} runs have ended", summary.completed + summary.crashed, summary.total);
+    let started = if summary.completed + summary.crashed > 0 { Phase::Running } else { Phase::Pending };
+    match standing {
+        Standing::Running => (Phase::Running, "Running".into(), progress),
+        Standing::Suspended => (Phase::Suspended, "Suspended".into(), format!("spec.suspend is set; {progress}")),
+        Standing::Finished(finish) => (Phase::Completed, "Completed".into(), finish.judgement.message.clone()),
+        Standing::Held(Hold::Blocked(block)) => (Phase::Blocked, block.reason.to_string(), block.message.clone()),
+        Standing::Held(Hold::Waiting { reason, message }) => (started, (*reason).into(), message.clone()),
+        Standing::Held(Hold::Failed(error)) => {
+            let phase = if previous.phase == Phase::Running { Phase::Running } else { started };
+            if error.chain().any(|cause| cause.is::<sqlx::Error>()) {
+                (phase, "DatabaseUnavailable".into(), format!("the database failed, so counts may be old: {error}"))
+            } else {
+                (phase, "Retrying".into(), format!("{error:#}"))
+            }
+        }
+    }
+}
+
+/// A WARN is a drop that may be chance, which should not stop a release.
+fn gate_passed(verdict: Verdict) -> bool {
+    matches!(verdict, Verdict::Pass | Verdict::Warn)
+}
+
+/// A condition's reason can hold no hyphen.
+fn verdict_reason(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "Pass",
+        Verdict::Warn => "Warn",
+        Verdict::HardFail => "HardFail",
+        Verdict::Inconclusive => "Inconclusive",
+    }
+}

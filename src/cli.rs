@@ -1,0 +1,70 @@
+//! Arguments and presentation.
+
+mod database;
+mod init;
+mod run;
+mod serve;
+mod signals;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::operator;
+
+/// Measures teams of LLM agents, on Kubernetes or on this machine.
+#[derive(Parser)]
+#[command(name = "evalyard", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a first manifest
+    Init(init::Init),
+    /// Run manifests with no cluster
+    ///
+    /// Exits with 0 when every batch has finished, 1 on an error or a blocked batch, and 3 when an enforced gate failed.
+    Run(run::Run),
+    /// Create the tables, or bring them up to date
+    InitDb(database::InitDb),
+
+    /// Serve as the operator; the Helm chart runs this
+    Operator(operator::Options),
+    /// Serve as a worker; the operator's Jobs run this
+    Worker(serve::Worker),
+    /// Serve a scripted model that solves sums, to try things without a key
+    ScriptedModel(serve::ScriptedModel),
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(command.run());
+        // A name lookup that hangs must not hold up the exit.
+        runtime.shutdown_background();
+        outcome
+    });
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {}", terminal::lines(&format!("{error:#}")));
+        ExitCode::FAILURE
+    })
+}
+
+impl Command {
+    async fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Run(run) => return run.run().await,
+            Self::Init(init) => init.run()?,
+            Self::InitDb(init) => init.run().await?,
+            Self::Operator(options) => serve::operator(options).await?,
+            Self::Worker(worker) => worker.run().await?,
+            Self::ScriptedModel(model) => model.run().await?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

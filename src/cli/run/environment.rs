@@ -1,0 +1,65 @@
+//! A batch's team and tasks, as found in the manifests and beside them.
+
+use std::{fs::File, path::Path};
+
+use kube::{Resource, ResourceExt};
+
+use crate::{
+    api::{BlockReason, EvalBatch, EvalTeamSpec, Manifests},
+    batch::{Environment, Hold},
+    dataset::Tasks,
+    store::{BatchRecord, DatasetVersion, LOCAL_OWNER, Store},
+};
+
+pub struct Files<'a> {
+    pub manifests: &'a Manifests,
+    pub batch: &'a EvalBatch,
+    /// The folder of the batch's manifest.
+    pub folder: &'a Path,
+}
+
+impl Files<'_> {
+    fn find<'k, K: Resource>(&self, resources: &'k [K], name: &str) -> Option<&'k K> {
+        resources.iter().find(|resource| resource.name_any() == name && resource.namespace() == self.batch.namespace())
+    }
+}
+
+impl Environment for Files<'_> {
+    fn owner(&self) -> String {
+        LOCAL_OWNER.into()
+    }
+
+    /// The operator lets go of a batch when its EvalBatch is deleted.
+    fn living_owner(&self, _: &str, record: &BatchRecord) -> Option<String> {
+        Some(format!("{} on a cluster", record.settings.name))
+    }
+
+    fn team(&self) -> Result<EvalTeamSpec, Hold> {
+        let name = &self.batch.spec.team;
+        let missing = || {
+            let found: Vec<_> = self.manifests.teams.iter().map(ResourceExt::name_any).collect();
+            let problem =
+                format!("there is no EvalTeam {name:?} (found: {found:?}); name its file with -f, or mend spec.team");
+            BlockReason::TeamInvalid.because(problem)
+        };
+        Ok(self.find(&self.manifests.teams, name).ok_or_else(missing)?.spec.clone())
+    }
+
+    async fn dataset(&self, store: &Store) -> Result<DatasetVersion, Hold> {
+        let dataset = &self.batch.spec.dataset;
+        let tasks = match (&dataset.path, &dataset.config_map) {
+            (Some(path), _) => {
+                let path = self.folder.join(path);
+                let file = File::open(&path).map_err(|error| {
+                    BlockReason::DatasetInvalid
+                        .because(format!("cannot read {}: {error}; mend dataset.path", path.display()))
+                })?;
+                Tasks::read(&path.display().to_string(), file)
+            }
+            (_, Some(source)) => Tasks::in_config_map(source, self.find(&self.manifests.config_maps, &source.name)),
+            _ => Tasks::inline(dataset.tasks.as_deref().unwrap_or_default()),
+        };
+        let tasks = tasks.map_err(|error| BlockReason::DatasetInvalid.because(error))?;
+        Ok(store.store_dataset(&self.batch.namespace().unwrap_or_default(), &dataset.name, &tasks).await?)
+    }
+}

@@ -1,0 +1,156 @@
+//! What the operator knows of the cluster. Each change wakes the resources that it concerns.
+
+use std::{fmt::Debug, sync::Arc};
+
+use anyhow::Result;
+use futures::StreamExt;
+use k8s_openapi::api::{
+    batch::v1::{Job, JobSpec},
+    core::v1::Pod,
+};
+use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard};
+use kube_runtime::{
+    WatchStreamExt,
+    reflector::{self, ObjectRef, Store},
+    watcher::{self, Event},
+};
+use serde::de::DeserializeOwned;
+
+use super::{
+    jobs::{BATCH_NAME_ANNOTATION, BATCH_UID_LABEL},
+    wake::Wake,
+};
+use crate::api::{EvalBatch, EvalTeam};
+
+/// Guarded, so that one resource that does not deserialise cannot stop the watch of all.
+pub type Batch = DeserializeGuard<EvalBatch>;
+pub type Team = DeserializeGuard<EvalTeam>;
+
+pub struct Caches {
+    pub batches: Store<Batch>,
+    pub teams: Store<Team>,
+    jobs: Store<Job>,
+    pods: Store<Pod>,
+}
+
+impl Caches {
+    pub fn start(client: &Client, wake: &Wake) -> Self {
+        let everything = watcher::Config::default().page_size(100);
+        let ours = everything.clone().labels(BATCH_UID_LABEL);
+
+        let batches = watch(client, everything.clone(), wake, |_| {}, batch_changed);
+        let all_batches = batches.clone();
+        let team_changed = move |wake: &Wake, team: &Team, _deleted| {
+            wake.team(ObjectRef::from_obj(team));
+            for batch in batches_of(&all_batches, team) {
+                wake.batch(ObjectRef::from_obj(&batch));
+            }
+        };
+        let teams = watch(client, everything, wake, |_| {}, team_changed);
+        let keep_suspension = |job: &mut Job| {
+            job.spec = job.spec.take().map(|spec| JobSpec { suspend: spec.suspend, ..JobSpec::default() });
+        };
+        let jobs = watch(client, ours.clone(), wake, keep_suspension, worker_changed);
+        let pods = watch(client, ours, wake, |pod: &mut Pod| pod.spec = None, worker_changed);
+        Self { batches, teams, jobs, pods }
+    }
+
+    pub async fn wait_until_ready(&self) -> Result<()> {
+        tokio::try_join!(
+            self.batches.wait_until_ready(),
+            self.teams.wait_until_ready(),
+            self.jobs.wait_until_ready(),
+            self.pods.wait_until_ready(),
+        )?;
+        Ok(())
+    }
+
+    /// The batches that are not being deleted.
+    pub fn living_batches(&self) -> impl Iterator<Item = Arc<Batch>> {
+        self.batches.state().into_iter().filter(|batch| batch.meta().deletion_timestamp.is_none())
+    }
+
+    pub fn living_batch(&self, uid: &str) -> Option<Arc<Batch>> {
+        self.batches.find(|batch| batch.meta().uid.as_deref() == Some(uid) && batch.meta().deletion_timestamp.is_none())
+    }
+
+    pub fn team_of(&self, batch: &EvalBatch) -> Option<Arc<Team>> {
+        self.teams.get(&ObjectRef::new(&batch.spec.team).within(batch.metadata.namespace.as_deref()?))
+    }
+
+    pub fn jobs_and_pods(&self, batch: &EvalBatch) -> (Vec<Arc<Job>>, Vec<Arc<Pod>>) {
+        fn of<K: Resource<DynamicType = ()> + Clone>(cache: &Store<K>, batch: &EvalBatch) -> Vec<Arc<K>> {
+            let mut objects = cache.state();
+            objects.retain(|object| {
+                object.labels().get(BATCH_UID_LABEL) == batch.metadata.uid.as_ref()
+                    && object.meta().namespace == batch.metadata.namespace
+            });
+            objects
+        }
+        (of(&self.jobs, batch), of(&self.pods, batch))
+    }
+}
+
+/// The batches that name `team`.
+pub fn batches_of(batches: &Store<Batch>, team: &Team) -> Vec<Arc<Batch>> {
+    let team = team.meta();
+    let mut batches = batches.state();
+    batches.retain(|batch| {
+        batch.meta().namespace == team.namespace
+            && batch.0.as_ref().is_ok_and(|batch| Some(&batch.spec.team) == team.name.as_ref())
+    });
+    batches
+}
+
+fn batch_changed(wake: &Wake, batch: &Batch, deleted: bool) {
+    wake.batch(ObjectRef::from_obj(batch));
+    if let Ok(batch) = &batch.0 {
+        wake.team(ObjectRef::new(&batch.spec.team).within(&batch.namespace().unwrap_or_default()));
+    }
+    if deleted || batch.meta().deletion_timestamp.is_some() {
+        wake.sweep();
+    }
+}
+
+fn worker_changed<K: Resource>(wake: &Wake, worker: &K, _deleted: bool) {
+    if let (Some(name), Some(namespace)) = (worker.annotations().get(BATCH_NAME_ANNOTATION), worker.namespace()) {
+        wake.batch(ObjectRef::new(name).within(&namespace));
+    }
+}
+
+/// Keeps a cache of `K`, each object cut down by `slim`, and calls `changed` once a change is in it.
+fn watch<K>(
+    client: &Client,
+    config: watcher::Config,
+    wake: &Wake,
+    slim: fn(&mut K),
+    changed: impl Fn(&Wake, &K, bool) + Send + 'static,
+) -> Store<K>
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
+{
+    let (cache, writer) = reflector::store();
+    let mut events = watcher::watcher(Api::<K>::all(client.clone()), config)
+        .default_backoff()
+        .modify(move |object| {
+            object.meta_mut().managed_fields = None;
+            object.annotations_mut().retain(|name, _| name == BATCH_NAME_ANNOTATION);
+            slim(object);
+        })
+        .reflect(writer)
+        .boxed();
+    let (listed, wake) = (cache.clone(), wake.clone());
+    tokio::spawn(async move {
+        while let Some(event) = events.next().await {
+            match event {
+                Ok(Event::Apply(object)) => changed(&wake, &object, false),
+                Ok(Event::Delete(object)) => changed(&wake, &object, true),
+                // A fresh list reaches the cache all at once.
+                Ok(Event::InitDone) => listed.state().iter().for_each(|object| changed(&wake, object, false)),
+                Ok(Event::Init | Event::InitApply(_)) => {}
+                Err(error) => tracing::warn!(kind = %K::kind(&()), "cannot watch: {error}"),
+            }
+        }
+    });
+    cache
+}

@@ -1,0 +1,116 @@
+//! How the operator and each namespace's workers get into the database.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow};
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::{
+    Api, Client,
+    api::{Patch, PatchParams, PostParams},
+};
+use serde_json::json;
+use url::Url;
+
+use super::{Context, NAME, Options, call};
+use crate::store::Credential;
+
+/// In each namespace that has a batch: the URL, under `WORKER_SECRET_KEY`, of that namespace's role.
+pub const WORKER_SECRET: &str = "evalyard-database";
+pub const WORKER_SECRET_KEY: &str = "url";
+
+/// The database's URL, with its password, in a form that works from any namespace.
+pub async fn url(client: &Client, options: &Options) -> Result<Url> {
+    let mut url = Url::parse(options.database_url.trim()).context("the database URL is not a URL")?;
+    if let Some(host) = url.host_str().filter(|host| !host.contains(['.', ':']) && *host != "localhost") {
+        url.set_host(Some(&format!("{host}.{}.svc", client.default_namespace())))?;
+    }
+    if let Some(name) = &options.password_secret {
+        let password = password(client, name).await.with_context(|| format!("cannot use the Secret {name}"))?;
+        url.query_pairs_mut().append_pair("password", &password);
+    }
+    Ok(url)
+}
+
+/// Waits for the database, however long that takes.
+pub async fn migrate(cx: &Context) {
+    let mut reported = String::new();
+    while let Err(error) = cx.store.migrate().await {
+        let error = format!("{error:#}");
+        if error != reported {
+            tracing::warn!("waiting for the database: {error}");
+        }
+        reported = error;
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    tracing::info!(database = cx.store.describe(), "the schema is up to date");
+    cx.migrated.get_or_init(|| ());
+}
+
+/// Gives the namespace its database role, and the Secret through which its workers use it.
+pub async fn admit(cx: &Context, namespace: &str) -> Result<()> {
+    let url = worker_url(&cx.database_url, &cx.store.admit_tenant(namespace).await?)?;
+    let secret = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "metadata": {"name": WORKER_SECRET, "labels": {"app.kubernetes.io/name": NAME}},
+        "data": {WORKER_SECRET_KEY: ByteString(url.to_string().into_bytes())},
+    });
+    let secrets = Api::<Secret>::namespaced(cx.client.clone(), namespace);
+    call(secrets.patch(WORKER_SECRET, &PatchParams::apply(NAME).force(), &Patch::Apply(secret)))
+        .await
+        .with_context(|| format!("cannot write the Secret {WORKER_SECRET}"))?;
+    Ok(())
+}
+
+fn worker_url(operator: &Url, credential: &Credential) -> Result<Url> {
+    let mut url = operator.clone();
+    // Without a name, the database would be the one named after the worker's role.
+    if url.path().len() <= 1 {
+        url.set_path(operator.username());
+    }
+    url.set_username(&credential.role)
+        .and_then(|()| url.set_password(Some(&credential.password)))
+        .map_err(|()| anyhow!("the database URL needs a host that pods can reach"))?;
+    url.set_query(None);
+    // Only what is known to be no secret of the operator's.
+    for (name, value) in operator.query_pairs() {
+        if ["sslmode", "ssl-mode", "sslrootcert", "host", "port", "dbname", "options"].contains(&&*name) {
+            url.query_pairs_mut().append_pair(&name, &value);
+        }
+    }
+    Ok(url)
+}
+
+async fn password(client: &Client, name: &str) -> Result<String> {
+    let secrets = Api::<Secret>::default_namespaced(client.clone());
+    loop {
+        if let Some(secret) = call(secrets.get_opt(name)).await? {
+            let password =
+                secret.data.and_then(|mut data| data.remove("password")).context("it has no key password")?;
+            return Ok(String::from_utf8(password.0)?);
+        }
+        let mut random = [0; 24];
+        getrandom::fill(&mut random).map_err(|error| anyhow!("cannot make a password: {error}"))?;
+        let secret = serde_json::from_value(json!({
+            "metadata": {"name": name, "labels": {"app.kubernetes.io/name": NAME}},
+            "stringData": {"password": hex::encode(random)},
+        }))?;
+        match call(secrets.create(&PostParams::default(), &secret)).await {
+            Err(kube::Error::Api(status)) if status.is_already_exists() => {}
+            created => drop(created?),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workers_url_holds_nothing_of_the_operators_login() {
+        let operator = "postgres://admin:hunter2@db.example:5433?sslmode=require&password=hunter3&user=root";
+        let credential = Credential { role: "tenant".into(), password: "pw".into() };
+        let url = worker_url(&operator.parse().unwrap(), &credential).unwrap();
+        assert_eq!(url.as_str(), "postgres://tenant:pw@db.example:5433/admin?sslmode=require");
+    }
+}

@@ -1,0 +1,153 @@
+//! The Job that brings a worker.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::batch::v1::Job;
+use kube::{Resource, ResourceExt};
+use serde_json::{Value, json};
+
+use super::{
+    NAME, Options,
+    database::{WORKER_SECRET, WORKER_SECRET_KEY},
+};
+use crate::{
+    api::{EvalBatch, WorkerPod, canonical},
+    store::BatchRecord,
+    worker::key_variable,
+};
+
+pub const BATCH_UID_LABEL: &str = "evalyard.dev/batch-uid";
+/// The name in full, which may not fit in a label.
+pub const BATCH_NAME_ANNOTATION: &str = "evalyard.dev/batch";
+
+/// Long enough to read a worker's log, short enough that finished pods do not weigh on the kubelet.
+const KEEP_FINISHED_SECONDS: u32 = 120;
+
+/// What one Job is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot {
+    /// The attempts of the task at this position.
+    Task(i32),
+    Pool {
+        index: u32,
+        workers: u32,
+    },
+}
+
+/// All that a batch's Jobs have in common.
+pub struct Template {
+    job: Value,
+    /// Every name starts with it. It changes with the template, since a Job cannot be edited.
+    pub prefix: String,
+}
+
+impl Template {
+    pub fn new(batch: &EvalBatch, record: &BatchRecord, options: &Options) -> Self {
+        let (name, uid, execution) = (batch.name_any(), batch.uid().unwrap_or_default(), &batch.spec.execution);
+        let labels = with(
+            &execution.pod.labels,
+            &[
+                ("app.kubernetes.io/name", NAME),
+                ("app.kubernetes.io/component", "worker"),
+                ("evalyard.dev/batch", cut(&name, 63)),
+                (BATCH_UID_LABEL, &uid),
+            ],
+        );
+        let annotations = with(&execution.pod.annotations, &[(BATCH_NAME_ANNOTATION, &name)]);
+        // It does not block the batch's deletion, which would need the right to edit its finalizers.
+        let mut owner = batch.owner_ref(&()).unwrap_or_default();
+        owner.controller = Some(true);
+
+        let job = json!({
+            "metadata": {"labels": labels, "annotations": annotations, "ownerReferences": [owner]},
+            "spec": {
+                // The database counts tries. Kubernetes would add six of its own.
+                "backoffLimit": 0,
+                "ttlSecondsAfterFinished": KEEP_FINISHED_SECONDS,
+                "template": {
+                    "metadata": {"labels": labels, "annotations": annotations},
+                    "spec": pod(&execution.pod, worker(&execution.pod, &uid, record, options), options),
+                },
+            },
+        });
+        let version = canonical::hash(&json!([job, execution.mode, execution.workers]));
+        Self { prefix: format!("{}-{}-", cut(&name, 38).replace('.', "-"), &version[..10]), job }
+    }
+
+    /// Stable, so that creating a Job twice makes one. At most 63 characters, as it goes into a label.
+    pub fn name(&self, slot: Slot) -> String {
+        match slot {
+            Slot::Task(position) => format!("{}{position}", self.prefix),
+            Slot::Pool { index, .. } => format!("{}w{index}", self.prefix),
+        }
+    }
+
+    pub fn job(&self, slot: Slot) -> serde_json::Result<Job> {
+        let mut job = self.job.clone();
+        job["metadata"]["name"] = self.name(slot).into();
+        let argument = match slot {
+            Slot::Task(position) => format!("--task={position}"),
+            Slot::Pool { workers, .. } => format!("--workers={workers}"),
+        };
+        if let Some(arguments) = job["spec"]["template"]["spec"]["containers"][0]["args"].as_array_mut() {
+            arguments.push(argument.into());
+        }
+        serde_json::from_value(job)
+    }
+}
+
+fn pod(pod: &WorkerPod, worker: Value, options: &Options) -> Value {
+    let pull_secrets = options.worker_pull_secrets.iter().map(|name| json!({"name": name}));
+    let pull_secrets = pull_secrets.chain(pod.image_pull_secrets.iter().flatten().map(|secret| json!(secret)));
+    json!({
+        "restartPolicy": "Never",
+        "automountServiceAccountToken": false,
+        "enableServiceLinks": false,
+        "nodeSelector": pod.node_selector,
+        "tolerations": pod.tolerations,
+        "priorityClassName": pod.priority_class_name,
+        "imagePullSecrets": pull_secrets.collect::<Vec<_>>(),
+        "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [worker],
+    })
+}
+
+fn worker(pod: &WorkerPod, owner: &str, record: &BatchRecord, options: &Options) -> Value {
+    let mut env: Vec<_> = pod.env.iter().flatten().map(|variable| json!(variable)).collect();
+    env.push(from_secret("EVALYARD_DATABASE_URL", WORKER_SECRET, WORKER_SECRET_KEY));
+    env.push(json!({"name": "EVALYARD_WORKER_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}));
+    for secret in record.settings.team.secret_refs() {
+        env.push(from_secret(&key_variable(&secret), &secret.name, &secret.key));
+    }
+    let small = json!({"requests": {"cpu": "10m", "memory": "32Mi"}});
+    json!({
+        "name": "worker",
+        "image": options.worker_image,
+        "imagePullPolicy": options.worker_pull_policy,
+        "args": ["worker", format!("--batch={}", record.batch_key), format!("--owner={owner}")],
+        "env": env,
+        "resources": pod.resources.as_ref().map_or(small, |resources| json!(resources)),
+        "terminationMessagePolicy": "FallbackToLogsOnError",
+        "securityContext": {
+            "allowPrivilegeEscalation": false,
+            "readOnlyRootFilesystem": true,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    })
+}
+
+fn from_secret(variable: &str, name: &str, key: &str) -> Value {
+    json!({"name": variable, "valueFrom": {"secretKeyRef": {"name": name, "key": key}}})
+}
+
+/// The user's entries, overridden by ours.
+fn with(theirs: &Option<BTreeMap<String, String>>, ours: &[(&str, &str)]) -> BTreeMap<String, String> {
+    let mut all = theirs.clone().unwrap_or_default();
+    all.extend(ours.iter().map(|&(name, value)| (name.into(), value.into())));
+    all
+}
+
+/// The start of a resource's name, which is ASCII, ending as a name or label must.
+fn cut(name: &str, length: usize) -> &str {
+    name[..name.len().min(length)].trim_end_matches(['-', '.'])
+}

@@ -1,0 +1,40 @@
+//! What the operator remembers of each batch, by UID. Forgetting it costs only a repeated query.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Mutex, MutexGuard},
+    time::Instant,
+};
+
+use kube::{Resource, ResourceExt};
+
+#[derive(Default)]
+pub struct Memory(Mutex<HashMap<String, Memo>>);
+
+#[derive(Clone, Copy, Default)]
+pub struct Memo {
+    /// The database has news of it, so it must be looked at even if it had finished.
+    pub stirred: bool,
+    /// Its namespace has its database role and Secret.
+    pub admitted: bool,
+    /// When its runs may next be counted.
+    pub count_at: Option<Instant>,
+}
+
+impl Memory {
+    pub fn read(&self, batch: &impl Resource) -> Memo {
+        self.update(batch, |memo| *memo)
+    }
+
+    pub fn update<T>(&self, batch: &impl Resource, change: impl FnOnce(&mut Memo) -> T) -> T {
+        change(self.lock().entry(batch.uid().unwrap_or_default()).or_default())
+    }
+
+    pub fn keep_only(&self, living: &HashSet<String>) {
+        self.lock().retain(|uid, _| living.contains(uid));
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, Memo>> {
+        self.0.lock().expect("nothing panics while it is held")
+    }
+}

@@ -1,0 +1,36 @@
+//! `/metrics`, `/healthz` and `/readyz`.
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::Result;
+use axum::{Router, extract::State, http::StatusCode, response::IntoResponse, routing::get};
+use tokio::net::TcpListener;
+
+use super::Context;
+
+pub async fn serve(listener: TcpListener, cx: Arc<Context>) -> Result<()> {
+    let routes = Router::new()
+        .route("/metrics", get(metrics))
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .with_state(cx);
+    Ok(axum::serve(listener, routes).await?)
+}
+
+async fn metrics(State(cx): State<Arc<Context>>) -> impl IntoResponse {
+    let batches = cx.caches.batches.state();
+    match cx.metrics.render(batches.iter().filter_map(|batch| batch.0.as_ref().ok())) {
+        Ok(text) => Ok(([("content-type", prometheus::TEXT_FORMAT)], text)),
+        Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
+    }
+}
+
+/// Ready means that the caches are filled, the schema is up to date and the database answers.
+async fn ready(State(cx): State<Arc<Context>>) -> (StatusCode, &'static str) {
+    let answers = tokio::time::timeout(Duration::from_secs(2), cx.store.ping());
+    if cx.migrated.get().is_some() && matches!(answers.await, Ok(Ok(()))) {
+        (StatusCode::OK, "ok\n")
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, "waiting for the cluster or the database; the log says which\n")
+    }
+}

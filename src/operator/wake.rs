@@ -1,0 +1,103 @@
+//! What starts a reconciliation, besides a change in the cluster: commits, and a periodic sweep.
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use kube::ResourceExt;
+use kube_runtime::reflector::ObjectRef;
+use tokio::sync::Notify;
+
+use super::{
+    Context,
+    cache::{Batch, Team},
+};
+
+/// A busy batch commits hundreds of times a second; this is how often that wakes it.
+const COMMITS_SETTLE: Duration = Duration::from_millis(40);
+const SWEEP_EVERY: Duration = Duration::from_secs(15);
+
+#[derive(Clone)]
+pub struct Wake {
+    batches: UnboundedSender<ObjectRef<Batch>>,
+    teams: UnboundedSender<ObjectRef<Team>>,
+    sweep: Arc<Notify>,
+}
+
+// Sending fails only once the controllers have stopped.
+impl Wake {
+    pub fn new() -> (Self, UnboundedReceiver<ObjectRef<Batch>>, UnboundedReceiver<ObjectRef<Team>>) {
+        let ((batches, batch_triggers), (teams, team_triggers)) = (mpsc::unbounded(), mpsc::unbounded());
+        (Self { batches, teams, sweep: Arc::default() }, batch_triggers, team_triggers)
+    }
+
+    pub fn batch(&self, batch: ObjectRef<Batch>) {
+        let _ = self.batches.unbounded_send(batch);
+    }
+
+    pub fn team(&self, team: ObjectRef<Team>) {
+        let _ = self.teams.unbounded_send(team);
+    }
+
+    pub fn sweep(&self) {
+        self.sweep.notify_one();
+    }
+}
+
+/// Wakes each batch whose workers have claimed or ended a run. Batches also poll, so nothing depends on this.
+pub async fn on_commits(cx: &Context) {
+    loop {
+        if let Err(error) = listen(cx).await {
+            tracing::warn!("cannot listen to the database: {error:#}");
+        }
+        tokio::time::sleep(Duration::from_secs(2)).await;
+    }
+}
+
+async fn listen(cx: &Context) -> Result<()> {
+    let mut listener = cx.store.listen().await?;
+    loop {
+        let mut owners = HashSet::from([listener.recv().await?.payload().to_owned()]);
+        wake_owners(cx, owners.drain());
+        let settled = tokio::time::Instant::now() + COMMITS_SETTLE;
+        while let Ok(notice) = tokio::time::timeout_at(settled, listener.recv()).await {
+            owners.insert(notice?.payload().to_owned());
+        }
+        wake_owners(cx, owners.into_iter());
+    }
+}
+
+/// Does what a finalizer would, without ever holding up a deletion: stops the work of batches that are gone, and
+/// closes their books. It also finds finished batches that owe runs again.
+pub async fn sweep(cx: &Context) {
+    loop {
+        if let Err(error) = sweep_once(cx).await {
+            tracing::warn!("cannot sweep: {error:#}");
+        }
+        let _ = tokio::time::timeout(SWEEP_EVERY, cx.wake.sweep.notified()).await;
+    }
+}
+
+async fn sweep_once(cx: &Context) -> Result<()> {
+    // Owners first: one that appears in between is then in the cache too.
+    let owners = cx.store.owners().await?;
+    let living: HashSet<_> = cx.caches.living_batches().filter_map(|batch| batch.uid()).collect();
+    cx.memory.keep_only(&living);
+    let (kept, gone): (Vec<_>, Vec<_>) = owners.into_iter().partition(|(owner, _)| living.contains(owner));
+    for (owner, _) in gone {
+        cx.store.disown(&owner).await?;
+    }
+    for key in cx.store.abandoned_batches().await? {
+        cx.store.release_lost_runs(key, None).await?;
+        cx.store.summarise(key).await?;
+    }
+    wake_owners(cx, kept.into_iter().filter_map(|(owner, owes_runs)| owes_runs.then_some(owner)));
+    Ok(())
+}
+
+fn wake_owners(cx: &Context, owners: impl Iterator<Item = String>) {
+    for batch in owners.filter_map(|owner| cx.caches.living_batch(&owner)) {
+        cx.memory.update(&*batch, |memo| memo.stirred = true);
+        cx.wake.batch(ObjectRef::from_obj(&batch));
+    }
+}

@@ -1,0 +1,42 @@
+WITH batch AS (
+    SELECT * FROM batches WHERE batch_key = $1
+), run AS MATERIALIZED (
+    SELECT task_id, status, success, format_valid, terminated_by, tool_errors, input_tokens, output_tokens
+    FROM runs
+    WHERE namespace = (SELECT namespace FROM batch) AND batch_id = (SELECT batch_id FROM batch)
+), totals AS (
+    SELECT count(*) FILTER (WHERE status = 'running') AS running,
+        count(*) FILTER (WHERE status = 'completed') AS completed,
+        count(*) FILTER (WHERE status = 'crashed') AS crashed,
+        count(*) FILTER (WHERE success) AS passed,
+        count(*) FILTER (WHERE format_valid) AS format_valid,
+        coalesce(sum(tool_errors) FILTER (WHERE terminated_by IS NOT NULL), 0) AS tool_errors,
+        coalesce(sum(input_tokens), 0) AS input,
+        coalesce(sum(output_tokens), 0) AS output
+    FROM run
+), in_flight AS (
+    SELECT coalesce(sum(input_tokens), 0) AS input, coalesce(sum(output_tokens), 0) AS output
+    FROM tries
+    WHERE batch_key = $1 AND outcome IS NULL
+), endings AS (
+    SELECT terminated_by, count(*) FROM run WHERE terminated_by IS NOT NULL GROUP BY 1
+), tallies AS (
+    SELECT passed, completed, count(*) AS tasks
+    FROM (
+        SELECT count(*) FILTER (WHERE success) AS passed, count(*) AS completed
+        FROM run WHERE status = 'completed' GROUP BY task_id
+    ) task
+    GROUP BY 1, 2
+)
+SELECT to_jsonb(totals) || jsonb_build_object(
+    'total', task_count::bigint * attempts,
+    'attempts', attempts,
+    'excluded', excluded,
+    'input', totals.input + in_flight.input,
+    'output', totals.output + in_flight.output,
+    'spent_tokens', spent_tokens,
+    'spent_usd', round(spent_usd, 9),
+    'usage_incomplete', usage_incomplete,
+    'endings', (SELECT coalesce(jsonb_object_agg(terminated_by, count), '{}') FROM endings),
+    'tallies', ARRAY(SELECT jsonb_build_array(passed, completed, tasks) FROM tallies ORDER BY passed, completed))
+FROM batch, totals, in_flight

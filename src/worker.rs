@@ -1,0 +1,220 @@
+//! Claim, stream, score, commit. A Job's pod and `evalyard run` run this same loop.
+//!
+//! Runs are tasks that send notes to one writer. Each turn, the writer commits all that has gathered and claims more
+//! in the same call, so the busier it is, the larger its commits.
+
+mod ledger;
+mod run;
+
+use std::{sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use tokio::{
+    sync::{mpsc, watch},
+    time::{Instant, sleep_until},
+};
+use tokio_util::sync::CancellationToken;
+
+use self::{
+    ledger::Ledger,
+    run::{Note, Runner},
+};
+use crate::{
+    api::{SecretKeyRef, canonical},
+    scoring::Scorer,
+    store::{Claimant, Demand, Receipt, TryId, WorkerConnection},
+    team::Team,
+};
+
+/// A quarter of the lease that the database grants.
+const RENEW_EVERY: Duration = Duration::from_secs(5);
+/// A model call starts only this soon after a renewal, while the lease certainly holds.
+const TRUST_LEASE_FOR: Duration = Duration::from_secs(15);
+/// How long events wait for a result to share a commit with.
+const GATHER_FOR: Duration = Duration::from_millis(250);
+/// How often a worker with nothing to do asks for a free slot.
+const ASK_EVERY: Duration = Duration::from_millis(50);
+/// Longer than `GATHER_FOR`, so that a busy worker keeps its connection.
+const RELEASE_AFTER: Duration = Duration::from_millis(500);
+/// How long a worker that holds nothing waits for the database. One that holds results waits for good.
+const IDLE_PATIENCE: Duration = Duration::from_secs(40);
+
+/// Gives the value of a key, or says why it cannot.
+pub type Secrets = dyn Fn(&SecretKeyRef) -> Result<String, String> + Send + Sync;
+
+/// The environment variable in which a worker's pod gets a key.
+pub fn key_variable(secret: &SecretKeyRef) -> String {
+    format!("EVALYARD_KEY_{}", canonical::hash(&serde_json::json!(secret)).to_uppercase())
+}
+
+/// How to end a worker early. Either way its runs go back to the queue and use up no retry.
+#[derive(Clone, Default)]
+pub struct Stop {
+    /// Start no more model calls, but keep the replies to those in flight.
+    pub drain: CancellationToken,
+    /// Abandon the calls in flight too.
+    pub abort: CancellationToken,
+}
+
+/// Works until none of the claimant's tasks has a run that may start, or until stopped.
+pub async fn work(database_url: &str, claimant: Claimant, secrets: &Secrets, stop: &Stop) -> Result<()> {
+    let (notes, inbox) = mpsc::unbounded_channel();
+    let now = Instant::now();
+    let mut worker = Worker {
+        connection: WorkerConnection::new(database_url)?,
+        claimant,
+        secrets,
+        stop: Stop { drain: stop.drain.child_token(), abort: stop.abort.child_token() },
+        notes,
+        inbox,
+        ledger: Ledger::default(),
+        runner: None,
+        lease: watch::Sender::new(now),
+        demand: Demand::Queued,
+        last_commit: now,
+        renew_at: now,
+    };
+    let outcome = worker.turn_until_done().await;
+    worker.stop.abort.cancel();
+    worker.connection.release().await;
+    outcome
+}
+
+struct Worker<'a> {
+    connection: WorkerConnection,
+    claimant: Claimant,
+    secrets: &'a Secrets,
+    stop: Stop,
+    notes: mpsc::UnboundedSender<(TryId, Note)>,
+    inbox: mpsc::UnboundedReceiver<(TryId, Note)>,
+    ledger: Ledger,
+    /// With the version of the settings that it was built from.
+    runner: Option<(Arc<Runner>, i32)>,
+    /// Until when model calls may start.
+    lease: watch::Sender<Instant>,
+    demand: Demand,
+    last_commit: Instant,
+    renew_at: Instant,
+}
+
+impl Worker<'_> {
+    async fn turn_until_done(&mut self) -> Result<()> {
+        let mut failures = 0;
+        loop {
+            let error = match self.turn().await {
+                Ok(()) if self.ledger.is_empty() && !self.wants_more() => return Ok(()),
+                Ok(()) => {
+                    failures = 0;
+                    self.gather().await;
+                    continue;
+                }
+                Err(error) => error,
+            };
+            let may_pass = error.downcast_ref().is_some_and(WorkerConnection::is_passing);
+            let idle = self.ledger.is_empty();
+            let gave_up = idle && (self.stop.drain.is_cancelled() || self.last_commit.elapsed() > IDLE_PATIENCE);
+            if !may_pass || gave_up || self.stop.abort.is_cancelled() && failures > 3 {
+                return Err(error);
+            }
+            if failures == 0 {
+                tracing::warn!("waiting for the database: {error:#}");
+            }
+            failures += 1;
+            // The failed commit may have gone through, and granted claims that only a renewal finds.
+            self.renew_at = Instant::now();
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(10..50 << failures.min(5)))).await;
+        }
+    }
+
+    fn wants_more(&self) -> bool {
+        self.demand == Demand::Queued && !self.stop.drain.is_cancelled()
+    }
+
+    async fn turn(&mut self) -> Result<()> {
+        if self.runner.is_none() {
+            // Before the first claim, so that a missing key holds up no run.
+            self.runner = self.build_runner().await?;
+        }
+        while !self.ledger.is_full()
+            && let Ok((id, note)) = self.inbox.try_recv()
+        {
+            self.ledger.record(id, note);
+        }
+
+        let sent_at = Instant::now();
+        let renew = sent_at >= self.renew_at;
+        let commit = self.ledger.commit(renew, !self.stop.drain.is_cancelled());
+        let receipt = self.connection.commit(&self.claimant, &commit).await?;
+        self.last_commit = Instant::now();
+        self.ledger.settle(&receipt.lost);
+        if renew {
+            self.renew_at = sent_at + RENEW_EVERY;
+            self.lease.send_replace(sent_at + TRUST_LEASE_FOR);
+        }
+        self.follow(receipt).await
+    }
+
+    async fn follow(&mut self, receipt: Receipt) -> Result<()> {
+        self.demand = receipt.demand;
+        match receipt.demand {
+            Demand::Gone => self.stop.abort.cancel(),
+            Demand::Unwanted => self.stop.drain.cancel(),
+            Demand::Queued | Demand::Drained | Demand::Hindered => {}
+        }
+        if receipt.claims.is_empty() {
+            return Ok(());
+        }
+        if self.runner.as_ref().is_none_or(|(_, version)| *version != receipt.settings_version) {
+            match self.build_runner().await {
+                Ok(Some(runner)) => self.runner = Some(runner),
+                // Most likely the new settings need a key that only a new pod gets.
+                failed => {
+                    tracing::warn!(error = failed.err().map(|error| format!("{error:#}")), "handing over");
+                    self.stop.drain.cancel();
+                }
+            }
+        }
+        let (runner, _) = self.runner.as_ref().context("the batch is no longer stored")?;
+        for claim in receipt.claims {
+            let abort = self.stop.abort.child_token();
+            self.ledger.open((claim.run_id, claim.r#try), abort.clone());
+            tokio::spawn(runner.clone().run(claim, abort));
+        }
+        Ok(())
+    }
+
+    async fn build_runner(&mut self) -> Result<Option<(Arc<Runner>, i32)>> {
+        let Some(settings) = self.connection.settings(self.claimant.batch_key).await? else { return Ok(None) };
+        let runner = Runner {
+            team: Team::new(&settings.team, self.secrets)?,
+            scorer: Scorer::new(&settings.scoring).map_err(|problem| anyhow!(problem))?,
+            notes: self.notes.clone(),
+            drain: self.stop.drain.clone(),
+            lease: self.lease.subscribe(),
+        };
+        Ok(Some((Arc::new(runner), settings.settings_version)))
+    }
+
+    /// Takes in notes until the next commit is due.
+    async fn gather(&mut self) {
+        let mut due = self.renew_at;
+        if self.wants_more() {
+            // A worker that is running something hears of most free slots from its own results.
+            due = due.min(self.last_commit + if self.ledger.is_empty() { ASK_EVERY } else { 2 * RELEASE_AFTER });
+        }
+        let mut release_at = Some(self.last_commit + RELEASE_AFTER);
+        while !self.ledger.is_urgent() {
+            tokio::select! {
+                Some((id, note)) = self.inbox.recv() => {
+                    self.ledger.record(id, note);
+                    due = due.min(Instant::now() + GATHER_FOR);
+                }
+                () = sleep_until(due) => return,
+                () = sleep_until(release_at.unwrap_or(due)), if release_at.is_some() => {
+                    release_at = None;
+                    self.connection.release().await;
+                }
+            }
+        }
+    }
+}

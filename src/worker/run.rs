@@ -1,0 +1,108 @@
+//! One try of one run: the team works, its events stream out, and its answer is graded.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex},
+};
+
+use futures::{FutureExt, future::BoxFuture};
+use jiff::Timestamp;
+use tokio::{
+    sync::{mpsc, watch},
+    time::Instant,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    api::{BlockReason, Model},
+    model::{Fault, Meter, Spend, Usage},
+    scoring::Scorer,
+    store::{Claim, Outcome, StoredEvent, TryEnd, TryId},
+    team::{Assignment, Event, MessageType, Team, Trace},
+};
+
+/// What a try tells the writer, in order. `End` is always the last.
+pub enum Note {
+    Event { encoded: String, usage: Usage, is_tool_error: bool },
+    Spend(Spend),
+    End(Box<TryEnd>),
+}
+
+/// All that the runs of one worker share.
+pub struct Runner {
+    pub team: Team,
+    pub scorer: Scorer,
+    pub notes: mpsc::UnboundedSender<(TryId, Note)>,
+    pub drain: CancellationToken,
+    pub lease: watch::Receiver<Instant>,
+}
+
+impl Runner {
+    pub async fn run(self: Arc<Self>, claim: Claim, abort: CancellationToken) {
+        let started = Instant::now();
+        let trace = RunTrace { runner: &self, id: (claim.run_id, claim.r#try), events: Mutex::new(0) };
+        let attempt = AssertUnwindSafe(self.attempt(&claim, &trace)).catch_unwind();
+        let outcome = match abort.run_until_cancelled(attempt).await {
+            Some(Ok(outcome)) => outcome,
+            Some(Err(_)) => Outcome::Crashed { cause: "the worker panicked; its log has the details".into() },
+            None => Outcome::Interrupted,
+        };
+        trace.send(Note::End(Box::new(outcome.after(started.elapsed()))));
+    }
+
+    async fn attempt(&self, claim: &Claim, trace: &RunTrace<'_>) -> Outcome {
+        let assignment = Assignment { question: claim.task.question.clone(), attempt: claim.attempt };
+        match self.team.run(&assignment, trace).await {
+            Ok(conclusion) => match self.scorer.grade(&claim.task, &conclusion.answer.text).await {
+                Ok(grade) => Outcome::Completed { conclusion, grade },
+                Err(cause) => Outcome::Crashed { cause },
+            },
+            Err(Fault::Crash(cause)) => Outcome::Crashed { cause },
+            Err(Fault::ModelUnavailable(cause)) => Outcome::Blocked(BlockReason::ModelUnavailable.because(cause)),
+            Err(Fault::Stopped) => Outcome::Interrupted,
+        }
+    }
+}
+
+struct RunTrace<'a> {
+    runner: &'a Runner,
+    id: TryId,
+    /// Locked until the event is sent, so that events arrive in the order of their numbers.
+    events: Mutex<u32>,
+}
+
+impl RunTrace<'_> {
+    fn send(&self, note: Note) {
+        // A writer that has gone has aborted its runs.
+        let _ = self.runner.notes.send((self.id, note));
+    }
+}
+
+impl Trace for RunTrace<'_> {
+    fn event(&self, event: Event) {
+        let mut seq = self.events.lock().expect("nothing panics while it is held");
+        *seq += 1;
+        let (run_id, r#try) = self.id;
+        let encoded = StoredEvent { run_id, r#try, seq: *seq, ts: Timestamp::now(), event: &event }.encode();
+        let is_tool_error = event.message_type == MessageType::ToolError;
+        self.send(Note::Event { encoded, usage: event.usage(), is_tool_error });
+    }
+}
+
+impl Meter for RunTrace<'_> {
+    /// Waits while the lease is in doubt: the run may be someone else's by now, or the reply impossible to store.
+    fn permit<'a>(&'a self, _: &'a Model) -> BoxFuture<'a, Result<(), Fault>> {
+        Box::pin(async {
+            let mut lease = self.runner.lease.clone();
+            let sure = async { lease.wait_for(|until| Instant::now() < *until).await.is_ok() };
+            match self.runner.drain.run_until_cancelled(sure).await {
+                Some(true) => Ok(()),
+                _ => Err(Fault::Stopped),
+            }
+        })
+    }
+
+    fn record(&self, spend: Spend) {
+        self.send(Note::Spend(spend));
+    }
+}
