@@ -63,6 +63,7 @@ demo_without_cluster() {
   fi
   demo_manifest | sed "s,//scripted-model:8000,//$address," >"$SCRATCH/sums.yaml"
   EVALYARD_API_KEY=$api_key env -u EVALYARD_DATABASE_URL "$(built "$profile")" run -f "$SCRATCH/sums.yaml"
+  say "That file was a temporary copy of examples/sums.yaml. For a manifest of your own: $(built "$profile") init"
 }
 
 in_demo() { kubectl -n $DEMO_NAMESPACE "$@"; }
