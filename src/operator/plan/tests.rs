@@ -122,7 +122,8 @@ proptest! {
         let progress = Progress { hindrance: paused.then_some(Hindrance::Paused), ..held_by(&holders, queued(1..=30, 1)) };
 
         let (launched, deleted) = changes(parallelism, &progress, &workers);
-        prop_assert!(launched.len() <= if paused { 0 } else { (parallelism + LOOKAHEAD) as usize });
+        let most = if paused { 0 } else { parallelism + LOOKAHEAD };
+        prop_assert!(launched.len() <= most as usize);
         for worker in &workers {
             prop_assert!(!launched.contains(&worker.job));
             let working = worker.state == State::Running && holders.contains(&&*worker.job);

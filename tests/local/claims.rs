@@ -1,0 +1,94 @@
+//! The rules by which the database hands out runs and takes their results.
+
+use evalyard::store::{Commit, DeadWorker, Demand, LOCAL_OWNER};
+use futures::future::join_all;
+use serde_json::json;
+
+use crate::harness::{
+    Project,
+    worker::{Worker, completed, queue},
+};
+
+fn dead(name: &str, evicted: bool) -> DeadWorker {
+    DeadWorker { name: name.into(), cause: "killed".into(), evicted }
+}
+
+#[tokio::test]
+async fn workers_that_claim_at_once_stay_within_the_parallelism() {
+    let project = Project::new().await;
+    let key = queue(&project, "default", 100, json!({})).await;
+    let mut workers: Vec<_> = (0..30).map(|n| Worker::new(&project.database_url, key, &format!("w{n}"))).collect();
+    workers.iter_mut().for_each(|worker| worker.1.workers = 8);
+    let receipts = join_all(workers.iter_mut().map(Worker::claim)).await;
+    assert_eq!(receipts.iter().map(|receipt| receipt.claims.len()).sum::<usize>(), 8);
+}
+
+#[tokio::test]
+async fn a_commit_that_is_sent_twice_counts_once() {
+    let project = Project::new().await;
+    let mut worker = Worker::new(&project.database_url, queue(&project, "default", 1, json!({})).await, "w");
+    let claim = worker.claim().await.claims.remove(0);
+    for outcome in [None, None, completed(true), completed(false)] {
+        worker.report(&claim, outcome).await;
+    }
+    let stored = "SELECT success, spent_tokens, (SELECT count(*) FROM events) FROM runs, batches";
+    assert_eq!(project.sql(stored).await, json!([[true, 15, 1]]));
+}
+
+#[tokio::test]
+async fn a_worker_that_lost_its_claim_writes_nothing_and_is_told() {
+    let project = Project::new().await;
+    let key = queue(&project, "default", 1, json!({})).await;
+    let [mut slow, mut next] = ["slow", "next"].map(|name| Worker::new(&project.database_url, key, name));
+    let lost = slow.claim().await.claims.remove(0);
+    project.store().await.release_lost_runs(key, Some(&dead("slow", false))).await.unwrap();
+    let taken = next.claim().await.claims.remove(0);
+
+    slow.report(&lost, completed(true)).await;
+    let holding = vec![(lost.run_id, 1)];
+    assert_eq!(slow.commit(Commit { holding: Some(holding.clone()), ..Commit::default() }).await.lost, holding);
+    next.report(&taken, completed(false)).await;
+    let stored = "SELECT success, events.try, usage_incomplete FROM runs, events, batches";
+    assert_eq!(project.sql(stored).await, json!([[false, 2, true]]));
+}
+
+#[tokio::test]
+async fn a_claim_whose_reply_was_lost_goes_back_at_the_next_renewal() {
+    let project = Project::new().await;
+    let mut worker = Worker::new(&project.database_url, queue(&project, "default", 1, json!({})).await, "w");
+    worker.claim().await;
+    assert_eq!(worker.commit(Commit { holding: Some(vec![]), ..Commit::default() }).await.demand, Demand::Queued);
+    assert_eq!(project.sql("SELECT crashes FROM queue").await, json!([[0]]));
+}
+
+#[tokio::test]
+async fn only_the_run_that_kills_a_worker_alone_uses_up_its_retries() {
+    let project = Project::new().await;
+    let key = queue(&project, "default", 3, json!({"execution": {"retries": 0}})).await;
+    let (store, mut worker) = (project.store().await, Worker::new(&project.database_url, key, "w"));
+    for evicted in [true, false] {
+        assert_eq!(worker.claim().await.claims.len(), 3);
+        store.release_lost_runs(key, Some(&dead("w", evicted))).await.unwrap();
+    }
+    for task in ["t1", "t2", "t3"] {
+        let [claim] = &worker.claim().await.claims[..] else { panic!("{task} did not go alone") };
+        match task {
+            "t2" => store.release_lost_runs(key, Some(&dead("w", false))).await.unwrap(),
+            _ => worker.report(claim, completed(true)).await,
+        }
+    }
+    let results = project.sql("SELECT status, error FROM runs ORDER BY task_id").await;
+    assert_eq!(results, json!([["completed", null], ["crashed", "killed"], ["completed", null]]));
+
+    assert_eq!(store.retry_crashed(key).await.unwrap(), 1);
+    assert_eq!(worker.claim().await.claims[0].task.id, "t2");
+}
+
+#[tokio::test]
+async fn a_batch_that_nobody_owns_hands_out_nothing() {
+    let project = Project::new().await;
+    let mut worker = Worker::new(&project.database_url, queue(&project, "default", 1, json!({})).await, "w");
+    project.store().await.disown(LOCAL_OWNER).await.unwrap();
+    let receipt = worker.claim().await;
+    assert_eq!((receipt.demand, receipt.claims.len()), (Demand::Unwanted, 0));
+}

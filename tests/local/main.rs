@@ -1,0 +1,8 @@
+//! The binary and the store, on a real PostgreSQL, against a model on loopback.
+
+mod claims;
+mod harness;
+mod manifests;
+mod resume;
+mod run;
+mod tenants;
