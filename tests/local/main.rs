@@ -1,6 +1,7 @@
 //! The binary and the store, on a real PostgreSQL, against a model on loopback.
 
 mod claims;
+mod docs;
 mod harness;
 mod manifests;
 mod resume;
