@@ -4,6 +4,7 @@ pub mod api;
 pub mod batch;
 pub mod cli;
 pub mod dataset;
+pub mod http;
 pub mod model;
 pub mod operator;
 pub mod scoring;

@@ -9,6 +9,6 @@ mod openai;
 mod retry;
 pub mod scripted;
 
-pub use chat::{Message, Reply, Request, ToolCall, ToolDefinition};
+pub use chat::{Image, Message, Reply, Request, ToolCall, ToolDefinition};
 pub use client::{Client, Completion, check, http_client};
 pub use meter::{Fault, Meter, Spend, Usage};

@@ -1,5 +1,8 @@
 //! Requests and replies, in the terms of no one protocol.
 
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
@@ -17,12 +20,28 @@ pub struct Request<'a> {
 
 pub enum Message {
     User(String),
+    /// Part of the user message or tool result before it. Several may follow one.
+    Image(Image),
     /// An earlier reply of the same model.
     Assistant(Reply),
     ToolResult {
         call_id: String,
         text: String,
     },
+}
+
+/// Cheap to clone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub(super) media_type: String,
+    pub(super) base64: Arc<str>,
+}
+
+impl Image {
+    /// Providers take `image/png`, `image/jpeg`, `image/gif` and `image/webp`.
+    pub fn new(media_type: &str, bytes: &[u8]) -> Self {
+        Self { media_type: media_type.to_owned(), base64: BASE64_STANDARD.encode(bytes).into() }
+    }
 }
 
 /// What a model is told about a tool.

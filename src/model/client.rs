@@ -15,7 +15,10 @@ use super::{
     openai,
     retry::{Retries, heed_headers},
 };
-use crate::api::Model;
+use crate::{
+    api::Model,
+    http::{self, describe},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_RESPONSE_BYTES: usize = 32 << 20;
@@ -79,24 +82,15 @@ fn endpoint(model: &Model) -> Result<Url, String> {
 
 /// One connection pool for all of `models`.
 pub fn http_client(models: &[Model], run_timeout: Option<Duration>) -> Result<reqwest::Client, String> {
-    // This fails only when a provider is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the one provider of this build")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    let https = models.iter().any(|model| endpoint(model).is_ok_and(|url| url.scheme() == "https"));
     // A host that never connects must be found unreachable before it can be taken for a slow model.
     let limits = models.iter().map(|model| model.request_timeout.0).chain(run_timeout);
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("evalyard/", env!("CARGO_PKG_VERSION")))
+    let builder = http::builder(https)?
         .connect_timeout(limits.map(|limit| limit / 2).fold(CONNECT_TIMEOUT, Duration::min))
         // Every request passes the meter, and goes only where the manifest says.
         .retry(reqwest::retry::never())
         .redirect(reqwest::redirect::Policy::none());
-    if !models.iter().any(|model| endpoint(model).is_ok_and(|url| url.scheme() == "https")) {
-        // Loading the system's roots is slow, and fails where there are none.
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build().map_err(|error| {
-        format!("cannot set up HTTPS ({}); install CA certificates or set SSL_CERT_FILE", describe(error))
-    })
+    http::build(builder)
 }
 
 impl Client {
@@ -235,8 +229,4 @@ impl Drop for Bill<'_> {
             self.meter.record(spend);
         }
     }
-}
-
-fn describe(error: reqwest::Error) -> String {
-    format!("{:#}", anyhow::Error::new(error.without_url()))
 }

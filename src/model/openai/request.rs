@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 
 use crate::{
     api::{MaxTokensField, Model},
-    model::{Message, Request, ToolCall},
+    model::{Image, Message, Reply, Request, ToolCall},
 };
 
 /// Fields that `extraBody` may not set, each with the reason.
@@ -49,7 +49,7 @@ impl Encoder {
         let mut body = json.serialize_map(None)?;
         body.serialize_entry("model", &model.name)?;
         let system = request.system.map(|content| Entry::Text { role: "system", content });
-        body.serialize_entry("messages", &List(system.into_iter().chain(request.messages.iter().map(Entry::from))))?;
+        body.serialize_entry("messages", &entries(system, request.messages))?;
         if !request.tools.is_empty() {
             body.serialize_entry("tools", &List(request.tools.iter().map(|function| Function { function })))?;
         }
@@ -93,6 +93,10 @@ enum Entry<'a> {
         role: &'static str,
         content: &'a str,
     },
+    Parts {
+        role: &'static str,
+        content: Vec<Part<'a>>,
+    },
     Calls {
         role: &'static str,
         content: Option<&'a str>,
@@ -111,23 +115,61 @@ fn as_fields<S: Serializer>(fields: &[(&'static str, Box<RawValue>)], serializer
     serializer.collect_map(fields.iter().map(|(name, value)| (name, value)))
 }
 
-impl<'a> From<&'a Message> for Entry<'a> {
-    fn from(message: &'a Message) -> Self {
+/// Between two replies come the tools' results and then one user message: chat templates need the roles to
+/// alternate, and only a user message can hold an image.
+fn entries<'a>(system: Option<Entry<'a>>, messages: &'a [Message]) -> Vec<Entry<'a>> {
+    let mut entries = Vec::from_iter(system);
+    let mut parts = Vec::new();
+    for message in messages {
         match message {
-            Message::User(content) => Self::Text { role: "user", content },
+            Message::User(text) => parts.push(Part::Text { text }),
+            Message::Image(image) => parts.push(Part::ImageUrl { image_url: DataUrl { url: image } }),
             Message::ToolResult { call_id, text } => {
-                Self::Result { role: "tool", tool_call_id: call_id, content: text }
+                entries.push(Entry::Result { role: "tool", tool_call_id: call_id, content: text });
             }
-            Message::Assistant(reply) => {
-                let content = Some(reply.text.as_str()).filter(|text| !text.trim().is_empty());
-                if reply.calls.is_empty() {
-                    // Several servers refuse a blank message.
-                    return Self::Text { role: "assistant", content: content.unwrap_or("(no reply)") };
-                }
-                let tool_calls = reply.calls.iter().map(Call::from).collect();
-                Self::Calls { role: "assistant", content, tool_calls, echo: &reply.echo }
-            }
+            Message::Assistant(reply) => entries.extend(user(&mut parts).into_iter().chain([reply.into()])),
         }
+    }
+    entries.extend(user(&mut parts));
+    entries
+}
+
+fn user<'a>(parts: &mut Vec<Part<'a>>) -> Option<Entry<'a>> {
+    let entry = match parts[..] {
+        [] => return None,
+        [Part::Text { text }] => Entry::Text { role: "user", content: text },
+        _ => Entry::Parts { role: "user", content: std::mem::take(parts) },
+    };
+    parts.clear();
+    Some(entry)
+}
+
+#[derive(Clone, Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Part<'a> {
+    Text { text: &'a str },
+    ImageUrl { image_url: DataUrl<'a> },
+}
+
+#[derive(Clone, Serialize)]
+struct DataUrl<'a> {
+    #[serde(serialize_with = "as_data_url")]
+    url: &'a Image,
+}
+
+fn as_data_url<S: Serializer>(image: &Image, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("data:{};base64,{}", image.media_type, image.base64))
+}
+
+impl<'a> From<&'a Reply> for Entry<'a> {
+    fn from(reply: &'a Reply) -> Self {
+        let content = Some(reply.text.as_str()).filter(|text| !text.trim().is_empty());
+        if reply.calls.is_empty() {
+            // Several servers refuse a blank message.
+            return Self::Text { role: "assistant", content: content.unwrap_or("(no reply)") };
+        }
+        let tool_calls = reply.calls.iter().map(Call::from).collect();
+        Self::Calls { role: "assistant", content, tool_calls, echo: &reply.echo }
     }
 }
 
