@@ -47,8 +47,22 @@ CREATE TABLE tasks (
     annotator_meta jsonb,
     family text,
     labels jsonb NOT NULL DEFAULT '{}',
+    -- Each file is {name, sha256, size}, and its content is in `files`.
+    attachments jsonb NOT NULL DEFAULT '[]',
+    database jsonb,
+    corpus jsonb,
+    documents jsonb NOT NULL DEFAULT '[]',
     PRIMARY KEY (dataset_key, position),
     UNIQUE (dataset_key, task_id)
+);
+
+-- The files of tasks, once for each content, in parts counted from 0.
+CREATE TABLE files (
+    namespace text NOT NULL,
+    sha256 text NOT NULL,
+    part integer NOT NULL,
+    content bytea NOT NULL,
+    PRIMARY KEY (namespace, sha256, part)
 );
 
 -- One row for each version of a team.

@@ -6,6 +6,7 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY ARRAY[
+        'files',
         'datasets', 'tasks', 'teams', 'batches', 'batch_tasks', 'queue', 'runs', 'tries', 'events', 'history',
         'mv_batch_summary'
     ] LOOP

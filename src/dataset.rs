@@ -1,5 +1,6 @@
 //! Files in, tasks out. A dataset is read whole or not at all.
 
+mod files;
 mod json_lines;
 mod task;
 #[cfg(test)]
@@ -11,6 +12,7 @@ use std::{
     io::Read,
 };
 
+pub use files::{Attachment, Document, Files, MemoryFiles};
 use k8s_openapi::api::core::v1::ConfigMap;
 use serde_json::json;
 use sha2::{Digest, Sha256};

@@ -3,6 +3,7 @@
 mod batches;
 mod claims;
 mod datasets;
+mod files;
 mod history;
 mod json;
 pub mod private;
@@ -28,6 +29,7 @@ pub use claims::{
     WorkerSettings,
 };
 pub use datasets::DatasetVersion;
+pub use files::StoredFiles;
 pub use history::{Comparison, Placement};
 pub use progress::{DeadWorker, Hindrance, Progress};
 pub use tenants::Credential;

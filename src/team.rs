@@ -9,7 +9,7 @@ mod run;
 mod tests;
 mod validation;
 
-use std::time::Duration;
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::Serialize;
 
@@ -20,15 +20,43 @@ pub use validation::{InvalidTeam, validate};
 use self::agent::{Agent, Role};
 use crate::{
     api::{EvalTeamSpec, SecretKeyRef, Termination, Topology},
+    dataset::{Attachment, Document, Files, Task},
     model::{self, Client, Fault, Meter},
 };
 
 /// What a team is given. It never holds the gold answer.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Assignment {
+    pub id: String,
     pub question: String,
     /// Counted from 1.
     pub attempt: u32,
+    pub family: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub attachments: Vec<Attachment>,
+    /// An SQLite database.
+    pub database: Option<Attachment>,
+    pub documents: Vec<Document>,
+    /// A JSON Lines file of [`Document`]s.
+    pub corpus: Option<Attachment>,
+    pub files: Arc<dyn Files>,
+}
+
+impl Assignment {
+    pub fn new(task: &Task, attempt: u32, files: Arc<dyn Files>) -> Self {
+        Self {
+            id: task.id.clone(),
+            question: task.question.clone(),
+            attempt,
+            family: task.family.clone(),
+            labels: task.labels.clone(),
+            attachments: task.attachments.clone(),
+            database: task.database.clone(),
+            documents: task.documents.clone(),
+            corpus: task.corpus.clone(),
+            files,
+        }
+    }
 }
 
 /// How a run that did not crash came out.

@@ -188,6 +188,7 @@ impl Worker<'_> {
         let runner = Runner {
             team: Team::new(&settings.team, self.secrets)?,
             scorer: Scorer::new(&settings.scoring).map_err(|problem| anyhow!(problem))?,
+            files: Arc::new(self.connection.files(self.claimant.batch_key)),
             notes: self.notes.clone(),
             drain: self.stop.drain.clone(),
             lease: self.lease.subscribe(),

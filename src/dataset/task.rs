@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::{Attachment, Document};
 use crate::api::canonical;
 
 /// Ids are index keys in PostgreSQL and annotations on Jobs.
@@ -22,6 +23,13 @@ pub struct Task {
     pub file_name: Option<String>,
     pub requires_web: Option<bool>,
     pub annotator_meta: Option<Value>,
+    /// In the dataset's order.
+    pub attachments: Vec<Attachment>,
+    /// An SQLite database.
+    pub database: Option<Attachment>,
+    pub documents: Vec<Document>,
+    /// A JSON Lines file of [`Document`]s that all tasks of the dataset share.
+    pub corpus: Option<Attachment>,
 }
 
 impl Task {
@@ -48,6 +56,7 @@ impl Task {
             file_name: row.text("file_name")?,
             requires_web: row.flag("requires_web")?,
             annotator_meta: row.take("annotator_meta"),
+            ..Self::default()
         };
         task.id = row.text("id")?.or(row.text("task_id")?).unwrap_or_else(|| task.content_id());
         if task.id.len() > MAX_ID_BYTES {
@@ -62,8 +71,7 @@ impl Task {
     }
 
     pub(super) fn hash(&self) -> String {
-        let Self { id, question, gold, family, labels, file_name, requires_web, annotator_meta } = self;
-        canonical::hash(&json!([id, question, gold, family, labels, file_name, requires_web, annotator_meta]))
+        canonical::hash(&json!(self))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A worker's side of the database: one call that stores what happened and claims what is next.
 
-use std::{io, ops::RangeInclusive, time::Duration};
+use std::{io, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -11,6 +11,7 @@ use sqlx::{
     query::QueryScalar,
     types::Json,
 };
+use tokio::sync::Mutex;
 
 use super::{BatchKey, connect_options, json::json};
 use crate::{
@@ -190,15 +191,16 @@ pub struct WorkerSettings {
     pub settings_version: i32,
 }
 
-/// At most one connection, opened when needed. It keeps no session state.
+/// At most one connection, opened when needed. It keeps no session state. Clones share it, and take turns.
+#[derive(Clone)]
 pub struct WorkerConnection {
     options: PgConnectOptions,
-    connection: Option<PgConnection>,
+    connection: Arc<Mutex<Option<PgConnection>>>,
 }
 
 impl WorkerConnection {
     pub fn new(url: &str) -> Result<Self> {
-        Ok(Self { options: connect_options(url)?, connection: None })
+        Ok(Self { options: connect_options(url)?, connection: Arc::default() })
     }
 
     /// `None` if the batch is gone.
@@ -227,7 +229,7 @@ impl WorkerConnection {
 
     /// Gives the server its connection back, so that more workers than `max_connections` can run.
     pub async fn release(&mut self) {
-        if let Some(connection) = self.connection.take() {
+        if let Some(connection) = self.connection.lock().await.take() {
             // It is being dropped either way.
             let _ = tokio::time::timeout(Duration::from_secs(1), connection.close()).await;
         }
@@ -245,18 +247,19 @@ impl WorkerConnection {
         }
     }
 
-    async fn call<T>(&mut self, query: QueryScalar<'_, Postgres, T, PgArguments>) -> sqlx::Result<T>
+    pub(super) async fn call<T>(&self, query: QueryScalar<'_, Postgres, T, PgArguments>) -> sqlx::Result<T>
     where
         T: for<'r> sqlx::Decode<'r, Postgres> + sqlx::Type<Postgres> + Send + Unpin,
     {
+        let mut idle = self.connection.lock().await;
         let call = async {
-            let mut connection = match self.connection.take() {
+            let mut connection = match idle.take() {
                 Some(connection) => connection,
                 None => self.options.connect().await?,
             };
             // All rows, because only the end of the reply says that the transaction committed.
             let mut rows = query.fetch_all(&mut connection).await?;
-            self.connection = Some(connection);
+            *idle = Some(connection);
             rows.pop().ok_or(sqlx::Error::RowNotFound)
         };
         tokio::time::timeout(PATIENCE, call).await.map_err(io::Error::from)?

@@ -50,11 +50,12 @@ impl Store {
             let chunk: Vec<Task> = remaining.by_ref().take(CHUNK).collect::<Result<_, _>>()?;
             sqlx::query(
                 "INSERT INTO tasks (namespace, dataset_key, position, task_id, question, gold, file_name,
-                     requires_web, annotator_meta, family, labels)
+                     requires_web, annotator_meta, family, labels, attachments, database, documents, corpus)
                  SELECT $1, $2, $3 + ordinality, id, question, gold, file_name,
-                     requires_web, annotator_meta, family, labels
+                     requires_web, annotator_meta, family, labels, attachments, database, documents, corpus
                  FROM ROWS FROM (json_to_recordset($4::json) AS (id text, question text, gold jsonb, file_name text,
-                     requires_web boolean, annotator_meta jsonb, family text, labels jsonb)) WITH ORDINALITY",
+                     requires_web boolean, annotator_meta jsonb, family text, labels jsonb,
+                     attachments jsonb, database jsonb, documents jsonb, corpus jsonb)) WITH ORDINALITY",
             )
             .bind(namespace)
             .bind(key)

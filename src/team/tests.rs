@@ -81,7 +81,9 @@ fn team(base_url: &str, fields: Value) -> Team {
 }
 
 async fn observe(team: &Team, question: &str, attempt: u32) -> Observed {
-    let (recorder, assignment) = (Recorder::default(), Assignment { question: question.into(), attempt });
+    let task = crate::dataset::Task { question: question.into(), ..Default::default() };
+    let files = std::sync::Arc::new(crate::dataset::MemoryFiles::default());
+    let (recorder, assignment) = (Recorder::default(), Assignment::new(&task, attempt, files));
     // Boxing proves that the future is `Send`.
     let result = team.run(&assignment, &recorder).boxed().await;
     Observed {

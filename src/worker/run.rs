@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::{BlockReason, Model},
+    dataset::Files,
     model::{Fault, Meter, Spend, Usage},
     scoring::Scorer,
     store::{Claim, Outcome, StoredEvent, TryEnd, TryId},
@@ -32,6 +33,7 @@ pub enum Note {
 pub struct Runner {
     pub team: Team,
     pub scorer: Scorer,
+    pub files: Arc<dyn Files>,
     pub notes: mpsc::UnboundedSender<(TryId, Note)>,
     pub drain: CancellationToken,
     pub lease: watch::Receiver<Instant>,
@@ -51,7 +53,7 @@ impl Runner {
     }
 
     async fn attempt(&self, claim: &Claim, trace: &RunTrace<'_>) -> Outcome {
-        let assignment = Assignment { question: claim.task.question.clone(), attempt: claim.attempt };
+        let assignment = Assignment::new(&claim.task, claim.attempt, self.files.clone());
         match self.team.run(&assignment, trace).await {
             Ok(conclusion) => match self.scorer.grade(&claim.task, &conclusion.answer.text).await {
                 Ok(grade) => Outcome::Completed { conclusion, grade },

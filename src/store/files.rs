@@ -1,0 +1,105 @@
+//! Reads stored files, through a worker's connection or the pool, and keeps the latest in memory.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use tokio::sync::OnceCell;
+
+use super::{BatchKey, Store, WorkerConnection};
+use crate::dataset::{Attachment, Files};
+
+/// The file used last stays, whatever its size.
+const CACHE_BYTES: u64 = 64 << 20;
+
+/// The files of one namespace.
+pub struct StoredFiles {
+    source: Source,
+    /// Least recently used first. Runs that want one file at once share a cell, and so one download.
+    cache: Mutex<VecDeque<(Attachment, Arc<OnceCell<Bytes>>)>>,
+}
+
+enum Source {
+    Worker(Box<WorkerConnection>, BatchKey),
+    Pool(Store, String),
+}
+
+impl Store {
+    pub fn files(&self, namespace: &str) -> StoredFiles {
+        StoredFiles { source: Source::Pool(self.clone(), namespace.to_owned()), cache: Mutex::default() }
+    }
+}
+
+impl WorkerConnection {
+    /// The files of the batch's namespace. They come in parts, between which commits get their turn.
+    pub fn files(&self, batch: BatchKey) -> StoredFiles {
+        StoredFiles { source: Source::Worker(Box::new(self.clone()), batch), cache: Mutex::default() }
+    }
+}
+
+impl Files for StoredFiles {
+    fn get<'a>(&'a self, file: &'a Attachment) -> BoxFuture<'a, Result<Bytes, String>> {
+        Box::pin(async move { self.cell(file).get_or_try_init(|| self.download(file)).await.cloned() })
+    }
+}
+
+impl StoredFiles {
+    fn cell(&self, file: &Attachment) -> Arc<OnceCell<Bytes>> {
+        let mut cache = self.cache.lock().expect("nothing panics while it is held");
+        let known = cache.iter().position(|(cached, _)| cached.sha256 == file.sha256);
+        let cell = known.and_then(|index| cache.remove(index)).map(|(_, cell)| cell).unwrap_or_default();
+        // A floor on sizes bounds the number of entries too.
+        let weight = |file: &Attachment| file.size.max(CACHE_BYTES / 1024);
+        let mut held = weight(file) + cache.iter().map(|(cached, _)| weight(cached)).sum::<u64>();
+        while held > CACHE_BYTES
+            && let Some((dropped, _)) = cache.pop_front()
+        {
+            held -= weight(&dropped);
+        }
+        cache.push_back((file.clone(), cell.clone()));
+        cell
+    }
+
+    async fn download(&self, file: &Attachment) -> Result<Bytes, String> {
+        let lost = |cause: String| format!("the stored file {:?} {cause}; load the dataset again", file.name);
+        let mut content = Vec::new();
+        let mut part = 0;
+        while (content.len() as u64) < file.size {
+            match self.source.part(&file.sha256, part).await {
+                Ok(Some(bytes)) => {
+                    content.extend(bytes);
+                    part += 1;
+                }
+                Ok(None) => return Err(lost("is missing".into())),
+                Err(error) if matches!(self.source, Source::Worker(..)) && WorkerConnection::is_passing(&error) => {
+                    tokio::time::sleep(Duration::from_millis(fastrand::u64(100..1000))).await;
+                }
+                Err(error) => return Err(lost(format!("cannot be read ({error})"))),
+            }
+        }
+        Ok(content.into())
+    }
+}
+
+impl Source {
+    async fn part(&self, sha256: &str, part: i32) -> sqlx::Result<Option<Vec<u8>>> {
+        match self {
+            Self::Worker(connection, batch) => {
+                let query = sqlx::query_scalar(
+                    "SELECT (SELECT content FROM files JOIN batches USING (namespace)
+                             WHERE batch_key = $1 AND sha256 = $2 AND part = $3)",
+                );
+                connection.call(query.bind(batch).bind(sha256).bind(part)).await
+            }
+            Self::Pool(store, namespace) => {
+                let query =
+                    sqlx::query_scalar("SELECT content FROM files WHERE (namespace, sha256, part) = ($1, $2, $3)");
+                query.bind(namespace).bind(sha256).bind(part).fetch_optional(&store.pool).await
+            }
+        }
+    }
+}
