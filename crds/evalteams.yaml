@@ -366,19 +366,34 @@ spec:
                 - message: 'approveBy needs approveText; set it, such as approveText: APPROVE'
                   rule: has(self.approveText) || !has(self.approveBy) || size(self.approveBy) == 0
               tools:
-                description: New wording for built-in tools.
+                description: Settings of built-in tools, and tools of your own.
                 items:
-                  description: New wording for a built-in tool.
+                  description: Settings of a built-in tool, or a tool of your own.
                   properties:
                     description:
                       description: What the model is told about the tool. Part of the prompt bundle hash.
                       nullable: true
                       type: string
+                    maxOutputBytes:
+                      description: The most text that one call may return. The rest is cut, and the model is told so. Defaults to 20000.
+                      format: uint32
+                      maximum: 4000000.0
+                      minimum: 500.0
+                      nullable: true
+                      type: integer
                     name:
-                      description: The built-in tool's name.
+                      description: The name that agents list.
                       maxLength: 64
                       minLength: 1
                       type: string
+                    timeout:
+                      description: The most time that one call may take. After that the model is told that the call failed.
+                      maxLength: 32
+                      nullable: true
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                        rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
                   required:
                   - name
                   type: object

@@ -11,6 +11,7 @@ mod model;
 mod scoring;
 mod status;
 mod team;
+mod tool;
 mod verdict;
 pub mod yaml;
 
@@ -23,5 +24,6 @@ pub use manifest::Manifests;
 pub use model::{MaxTokensField, Model, ModelOverride, Price, Protocol, SecretKeyRef};
 pub use scoring::{ScorerName, Scoring};
 pub use status::{Block, BlockReason, EvalBatchStatus, Phase, Summary, Tokens};
-pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination, Tool, Topology};
+pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination, Topology};
+pub use tool::Tool;
 pub use verdict::{Gate, HistoryStatus, Interval, Verdict};

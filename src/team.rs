@@ -7,6 +7,7 @@ mod identity;
 mod run;
 #[cfg(test)]
 mod tests;
+mod tool_use;
 mod validation;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
@@ -22,6 +23,7 @@ use crate::{
     api::{EvalTeamSpec, SecretKeyRef, Termination, Topology},
     dataset::{Attachment, Document, Files, Task},
     model::{self, Client, Fault, Meter},
+    tools::Toolbox,
 };
 
 /// What a team is given. It never holds the gold answer.
@@ -98,6 +100,7 @@ pub trait Trace: Meter {
 /// A team that is ready to run. It is built once and shared by all runs, which share no state.
 pub struct Team {
     agents: Vec<Agent>,
+    toolbox: Toolbox,
     topology: Topology,
     termination: Termination,
     marker: String,
@@ -123,6 +126,7 @@ impl Team {
         }
         Ok(Self {
             agents,
+            toolbox: Toolbox::new(spec, secrets).map_err(InvalidTeam)?,
             topology: spec.topology,
             termination: spec.termination.clone(),
             marker: spec.answer.marker.clone(),
@@ -133,6 +137,8 @@ impl Team {
     /// Runs one attempt at one task. Dropping the future stops the run, and records a request in flight.
     pub async fn run(&self, assignment: &Assignment, trace: &dyn Trace) -> Result<Conclusion, Fault> {
         let time_left = self.termination.timeout.map_or(Duration::MAX, |limit| limit.0);
-        run::Run::new(self, assignment, time_left, trace).conclude().await
+        let agents = self.agents.iter().map(|agent| (agent.role.name.as_str(), agent.role.tools.as_slice())).collect();
+        let tools = tool_use::ToolUse::open(&self.toolbox, agents, assignment, trace).await?;
+        run::Run::new(self, assignment, tools, time_left, trace).conclude().await
     }
 }

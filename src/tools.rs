@@ -1,32 +1,78 @@
-//! What agents can call.
+//! What agents can call. A [`Toolbox`] is built once for a team, and each run calls it with a [`Context`] of its own.
 
 pub mod calculator;
+mod catalogue;
+mod context;
+mod toolbox;
+
+use std::time::Duration;
 
 use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
+pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
+pub use context::Context;
+pub use toolbox::{Offer, Toolbox};
+
+/// An error about arguments may quote them, and stays in every later request.
+const MAX_ARGUMENT_ERROR_CHARS: usize = 300;
+
+/// Shared by all runs. What belongs to one run lives in [`Context::state`].
 pub trait Tool: Send + Sync {
-    fn name(&self) -> &str;
-
-    /// What the model is told, unless the team rewords it.
-    fn description(&self) -> &str;
-
-    /// A JSON Schema of the arguments.
-    fn parameters(&self) -> Value;
-
-    /// Takes the arguments as the model wrote them. An error is shown to the model, and the run goes on.
-    fn call<'a>(&'a self, arguments: &'a str) -> BoxFuture<'a, Result<String, String>>;
+    /// Calls run concurrently. The toolbox drops the future at the timeout and cuts what is over the cap.
+    fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>>;
 }
 
-pub const BUILT_IN: &[&dyn Tool] = &[&calculator::Calculator];
-
-pub fn built_in(name: &str) -> Option<&'static dyn Tool> {
-    BUILT_IN.iter().copied().find(|tool| tool.name() == name)
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    /// The name that the model called.
+    pub name: &'a str,
+    /// As the model wrote them, so perhaps not JSON.
+    pub arguments: &'a str,
+    pub limits: Limits,
+    pub context: &'a Context,
 }
 
-/// Models send an empty string for no arguments.
-fn parse_arguments<T: DeserializeOwned>(arguments: &str) -> Result<T, String> {
-    serde_json::from_str(if arguments.trim().is_empty() { "{}" } else { arguments })
-        .map_err(|error| format!("the arguments must be a JSON object that fits the tool's parameters: {error}"))
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub timeout: Duration,
+    pub output_bytes: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Output {
+    pub text: String,
+}
+
+/// Why a call has no result. No message holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// The model is shown this, and the run goes on.
+    Error(String),
+    /// Every run would fail the same way, so the batch is blocked rather than scored.
+    Unavailable(String),
+}
+
+impl Call<'_> {
+    /// Models send an empty string for no arguments.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { self.arguments }).map_err(|error| {
+            Failure::Error(format!(
+                "the arguments must be a JSON object that fits the tool's parameters: {:.MAX_ARGUMENT_ERROR_CHARS$}",
+                error.to_string()
+            ))
+        })
+    }
+}
+
+impl From<String> for Output {
+    fn from(text: String) -> Self {
+        Self { text }
+    }
+}
+
+impl From<String> for Failure {
+    fn from(error: String) -> Self {
+        Self::Error(error)
+    }
 }

@@ -151,6 +151,7 @@ pub enum BlockReason {
     ModelUnavailable,
     PodCannotStart,
     TeamInvalid,
+    ToolUnavailable,
     TooManyCrashes,
     TooManyExcluded,
 }

@@ -9,7 +9,7 @@ use kube::{CustomResource, KubeSchema, core::Rule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Duration, Model, ModelOverride, SecretKeyRef};
+use super::{Duration, Model, ModelOverride, SecretKeyRef, Tool};
 
 /// A team of agents, which an EvalBatch measures.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
@@ -47,7 +47,7 @@ pub struct EvalTeamSpec {
     #[schemars(length(min = 1, max = 64))]
     #[x_kube(validation = unique_names("two agents have the same name; rename one"))]
     pub agents: Vec<Agent>,
-    /// New wording for built-in tools.
+    /// Settings of built-in tools, and tools of your own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     #[x_kube(validation = unique_names("a tool is listed twice; remove one entry"))]
@@ -87,17 +87,6 @@ pub struct Agent {
     /// Overrides fields of the team's model for this agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelOverride>,
-}
-
-/// New wording for a built-in tool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Tool {
-    /// The built-in tool's name.
-    #[schemars(length(min = 1, max = 64))]
-    pub name: String,
-    /// What the model is told about the tool. Part of the prompt bundle hash.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
 }
 
 /// When a run ends. A run that reaches a limit is scored on what was said.
@@ -222,6 +211,17 @@ impl EvalTeamSpec {
     /// The models that are called, one for each agent.
     pub fn models(&self) -> impl Iterator<Item = Model> {
         self.agents.iter().map(|agent| self.model_of(agent))
+    }
+
+    /// The entry of `tools` with this name, or else the built-in tool as it comes.
+    pub fn tool(&self, name: &str) -> Tool {
+        self.tools.iter().find(|tool| tool.name == name).cloned().unwrap_or_else(|| Tool::named(name))
+    }
+
+    /// The tools that some agent lists, in the order of their names.
+    pub fn used_tools(&self) -> impl Iterator<Item = Tool> {
+        let names: BTreeSet<_> = self.agents.iter().flat_map(|agent| &agent.tools).collect();
+        names.into_iter().map(|name| self.tool(name))
     }
 
     /// The Secret entries that a run reads.

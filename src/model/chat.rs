@@ -45,7 +45,7 @@ impl Image {
 }
 
 /// What a model is told about a tool.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct ToolDefinition {
     pub name: String,
     pub description: String,

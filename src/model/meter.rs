@@ -50,6 +50,9 @@ pub enum Fault {
     /// Every run would fail the same way.
     #[error("{0}")]
     ModelUnavailable(String),
+    /// A tool's key, quota or server is gone.
+    #[error("{0}")]
+    ToolUnavailable(String),
     /// The meter gave no permit because the worker is stopping.
     #[error("the worker is stopping")]
     Stopped,

@@ -18,7 +18,7 @@ use axum::{
     serve::ListenerExt,
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
-use serde_json::json;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
 
@@ -72,11 +72,21 @@ struct Script {
     latency_ms: u64,
     fail_on: Option<String>,
     require_key: Option<String>,
+    calls: Vec<ScriptedCall>,
+    answer: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedCall {
+    name: String,
+    #[serde(default)]
+    arguments: serde_json::Map<String, Value>,
 }
 
 enum Move<'a> {
     Say(String),
-    Calculate(&'a str),
+    Call { name: &'a str, arguments: Value },
 }
 
 async fn complete(State(ledger): State<Ledger>, headers: HeaderMap, body: Bytes) -> Response {
@@ -102,9 +112,8 @@ async fn complete(State(ledger): State<Ledger>, headers: HeaderMap, body: Bytes)
 
     let (message, reason) = match request.next_move() {
         Move::Say(text) => (format!(r#""content":{}"#, json!(text)), "stop"),
-        Move::Calculate(expression) => {
-            let arguments = json!(format!(r#"{{"expression":{}}}"#, json!(expression)));
-            let function = format!(r#"{{"name":"{}","arguments":{arguments}}}"#, calculator::NAME);
+        Move::Call { name, arguments } => {
+            let function = format!(r#"{{"name":{},"arguments":{}}}"#, json!(name), json!(arguments.to_string()));
             let id = request.messages.iter().filter(|message| message.tool_calls.is_some()).count();
             let call = format!(r#"{{"id":"calc{id:05}","type":"function","function":{function}}}"#);
             (format!(r#""content":null,"tool_calls":[{call}]"#), "tool_calls")
@@ -138,9 +147,27 @@ impl Request {
         text.split_once("\n\n").map_or(text, |(question, _)| question)
     }
 
+    /// Makes those of `script.calls` that this agent is offered, one after the other, and then answers.
+    fn follow_script(&self) -> Move<'_> {
+        let results = || self.messages.iter().filter(|message| message.role == "tool");
+        let offered = |call: &&ScriptedCall| self.tools.iter().any(|tool| tool.function.name == call.name);
+        if let Some(call) = self.script.calls.iter().filter(offered).nth(results().count()) {
+            return Move::Call { name: &call.name, arguments: json!(call.arguments) };
+        }
+        let answer = match &self.script.answer {
+            Some(Value::String(text)) => text.clone(),
+            Some(other) => other.to_string(),
+            None => results().next_back().and_then(|last| last.content.as_deref()).unwrap_or("unknown").to_owned(),
+        };
+        Move::Say(format!("FINAL ANSWER: {answer}"))
+    }
+
     fn next_move(&self) -> Move<'_> {
         if self.first("system").contains("APPROVE") {
             return Move::Say("APPROVE".into());
+        }
+        if !self.script.calls.is_empty() || self.script.answer.is_some() {
+            return self.follow_script();
         }
         let asked = self.first("user").split_once("What is ").and_then(|(_, rest)| rest.split_once('?'));
         let Some((expression, Ok(value))) = asked.map(|(expression, _)| (expression, calculator::evaluate(expression)))
@@ -149,7 +176,7 @@ impl Request {
         };
         let result = self.messages.last().filter(|last| last.role == "tool").and_then(|last| last.content.as_deref());
         if result.is_none() && self.tools.iter().any(|tool| tool.function.name == calculator::NAME) {
-            return Move::Calculate(expression);
+            return Move::Call { name: calculator::NAME, arguments: json!({"expression": expression}) };
         }
         let right = result.unwrap_or(&value).split(' ').next().unwrap_or_default();
         let answer = if self.script.accuracy.is_none_or(|accuracy| difficulty(self.question()) < accuracy) {

@@ -1,11 +1,9 @@
 //! What each agent is told and may do.
 
-use serde_json::value::to_raw_value;
-
 use crate::{
     api::{self, EvalTeamSpec},
     model::{Client, ToolDefinition},
-    tools::{self, Tool},
+    tools,
 };
 
 pub struct Agent {
@@ -17,7 +15,7 @@ pub struct Role {
     pub name: String,
     /// The prompt as it is sent.
     pub system: Option<String>,
-    pub tools: Vec<&'static dyn Tool>,
+    pub tools: Vec<String>,
     pub definitions: Vec<ToolDefinition>,
     pub answers: bool,
     pub approves: bool,
@@ -27,13 +25,12 @@ impl Role {
     pub fn new(spec: &EvalTeamSpec, agent: &api::Agent) -> Self {
         let prompt = agent.prompt.clone().filter(|prompt| !prompt.trim().is_empty());
         let sentence = needs_format(spec, agent).then(|| format_sentence(spec));
-        let tools: Vec<_> = agent.tools.iter().filter_map(|name| tools::built_in(name)).collect();
         let approvers = &spec.termination.approve_by;
         Self {
             name: agent.name.clone(),
             system: prompt.into_iter().chain(sentence).reduce(|prompt, sentence| format!("{prompt}\n\n{sentence}")),
-            definitions: tools.iter().map(|tool| define(spec, *tool)).collect(),
-            tools,
+            definitions: agent.tools.iter().filter_map(|name| tools::define(&spec.tool(name))).collect(),
+            tools: agent.tools.clone(),
             answers: may_answer(spec, agent),
             approves: approvers.is_empty() || approvers.contains(&agent.name),
         }
@@ -63,14 +60,4 @@ fn needs_format(spec: &EvalTeamSpec, agent: &api::Agent) -> bool {
 
 fn format_sentence(spec: &EvalTeamSpec) -> String {
     format!("When you have the answer, end your reply with \"{}\" followed by the answer alone.", spec.answer.marker)
-}
-
-fn define(spec: &EvalTeamSpec, tool: &dyn Tool) -> ToolDefinition {
-    let reworded =
-        spec.tools.iter().find(|entry| entry.name == tool.name()).and_then(|entry| entry.description.as_deref());
-    ToolDefinition {
-        name: tool.name().to_owned(),
-        description: reworded.unwrap_or(tool.description()).to_owned(),
-        parameters: to_raw_value(&tool.parameters()).expect("a JSON value is valid JSON"),
-    }
 }

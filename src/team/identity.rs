@@ -3,14 +3,12 @@
 use serde_json::{Value, json};
 
 use super::agent::Role;
-use crate::api::{EvalTeamSpec, Topology, canonical};
+use crate::api::{EvalTeamSpec, Tool, Topology, canonical};
 
 /// The canonical form of everything that affects results, in the shape of the spec.
 pub fn conditions(spec: &EvalTeamSpec) -> Value {
     let mut relevant = spec.clone();
-    relevant
-        .tools
-        .retain(|tool| tool.description.is_some() && spec.agents.iter().any(|it| it.tools.contains(&tool.name)));
+    relevant.tools = spec.used_tools().filter(|tool| *tool != Tool::named(&tool.name)).collect();
     relevant.termination.approve_by.sort();
     relevant.answer.from.sort();
     for agent in &mut relevant.agents {

@@ -1,20 +1,14 @@
 //! One run: who speaks, what each agent has seen, and when to stop.
 
-use std::{collections::HashSet, ops::ControlFlow, time::Duration};
+use std::{ops::ControlFlow, time::Duration};
 
-use futures::future::join_all;
 use tokio::time::Instant;
 
-use super::{Answer, Assignment, Conclusion, Ending, Event, Team, Trace, agent::Role, answer};
+use super::{Answer, Assignment, Conclusion, Ending, Event, Team, Trace, agent::Role, answer, tool_use::ToolUse};
 use crate::{
     api::Topology,
-    model::{Completion, Fault, Message, Reply, Request, ToolCall},
+    model::{Completion, Fault, Message, Reply, Request},
 };
-
-/// The longest id that OpenAI takes back.
-const MAX_CALL_ID_BYTES: usize = 40;
-/// An error may quote the arguments, and stays in every later request.
-const MAX_TOOL_ERROR_BYTES: usize = 1_000;
 
 pub struct Run<'a> {
     team: &'a Team,
@@ -22,7 +16,7 @@ pub struct Run<'a> {
     trace: &'a dyn Trace,
     /// What each agent has seen. Its reasoning and tool calls are its own.
     views: Vec<Vec<Message>>,
-    call_ids: HashSet<String>,
+    tools: ToolUse<'a>,
     /// Only answered requests and tools use it up.
     time_left: Duration,
     answer: Answer,
@@ -30,18 +24,15 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(team: &'a Team, assignment: &'a Assignment, time_left: Duration, trace: &'a dyn Trace) -> Self {
+    pub fn new(
+        team: &'a Team,
+        assignment: &'a Assignment,
+        tools: ToolUse<'a>,
+        time_left: Duration,
+        trace: &'a dyn Trace,
+    ) -> Self {
         let views = team.agents.iter().map(|_| vec![Message::User(assignment.question.clone())]).collect();
-        Self {
-            team,
-            assignment,
-            trace,
-            views,
-            call_ids: HashSet::new(),
-            time_left,
-            answer: Answer::default(),
-            turns: 0,
-        }
+        Self { team, assignment, trace, views, tools, time_left, answer: Answer::default(), turns: 0 }
     }
 
     pub async fn conclude(mut self) -> Result<Conclusion, Fault> {
@@ -107,7 +98,7 @@ impl<'a> Run<'a> {
             let request = Request {
                 system: role.system.as_deref(),
                 messages: &self.views[speaker],
-                tools: if rounds_left > 0 { &role.definitions } else { &[] },
+                tools: if rounds_left > 0 { self.tools.definitions(speaker) } else { &[] },
                 attempt: self.assignment.attempt,
             };
             let (reply, took) = match agent.client.complete(request, self.time_left, self.trace).await? {
@@ -121,32 +112,19 @@ impl<'a> Run<'a> {
                 return Ok(ControlFlow::Continue(reply));
             }
             rounds_left -= 1;
-            self.use_tools(speaker, reply, took).await;
+            self.use_tools(speaker, reply, took).await?;
         }
         Ok(ControlFlow::Break(Ending::Timeout))
     }
 
-    async fn use_tools(&mut self, speaker: usize, mut reply: Reply, took: Duration) {
-        let role = &self.team.agents[speaker].role;
-        reply.calls.iter_mut().for_each(|call| self.make_unique(&mut call.id));
-        for (index, call) in reply.calls.iter().enumerate() {
-            let event = Event::tool_call(&role.name, call);
-            self.trace.event(if index == 0 { event.with_reply(&reply, took) } else { event });
-        }
+    async fn use_tools(&mut self, speaker: usize, mut reply: Reply, took: Duration) -> Result<(), Fault> {
+        self.tools.announce(speaker, &mut reply, took);
         let started = Instant::now();
-        let results = join_all(reply.calls.iter().map(|call| call_tool(role, call, self.trace))).await;
+        let results = self.tools.call_all(speaker, &reply.calls).await?;
         self.time_left = self.time_left.saturating_sub(started.elapsed());
         self.views[speaker].push(Message::Assistant(reply));
         self.views[speaker].extend(results);
-    }
-
-    /// Providers send empty and repeated ids, and refuse them in a history. Nine alphanumerics suit them all.
-    fn make_unique(&mut self, id: &mut String) {
-        let mut serial = self.call_ids.len();
-        while id.is_empty() || id.len() > MAX_CALL_ID_BYTES || !self.call_ids.insert(id.clone()) {
-            serial += 1;
-            *id = format!("call{serial:05}");
-        }
+        Ok(())
     }
 
     /// Many chat templates need user and assistant to alternate, and ignore a message's `name`. So what
@@ -161,20 +139,4 @@ impl<'a> Run<'a> {
         }
         self.views[speaker].push(Message::Assistant(reply));
     }
-}
-
-async fn call_tool(role: &Role, call: &ToolCall, trace: &dyn Trace) -> Message {
-    let started = Instant::now();
-    let mut outcome = match role.tools.iter().find(|tool| tool.name() == call.name) {
-        Some(tool) => tool.call(&call.arguments).await,
-        None => {
-            let known: Vec<_> = role.tools.iter().map(|tool| tool.name()).collect();
-            Err(format!("there is no tool \"{:.64}\"; your tools are {known:?}", call.name))
-        }
-    };
-    if let Err(error) = &mut outcome {
-        error.truncate(error.floor_char_boundary(MAX_TOOL_ERROR_BYTES));
-    }
-    trace.event(Event::tool_outcome(&role.name, call, &outcome, started.elapsed()));
-    Message::ToolResult { call_id: call.id.clone(), text: outcome.unwrap_or_else(|error| format!("Error: {error}")) }
 }

@@ -5,13 +5,28 @@ mod parser;
 
 use futures::future::{BoxFuture, FutureExt, ready};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Tool, parse_arguments};
+use super::{BuiltIn, Call, Failure, Output, Tool};
 
 pub const NAME: &str = "calculator";
 
-pub struct Calculator;
+pub const TOOL: BuiltIn = BuiltIn {
+    name: NAME,
+    description: "Evaluates an arithmetic expression exactly. Has + - * / // % ^, parentheses, pi, e, and abs, round, \
+                  floor, ceil, min, max, pow, sqrt, factorial, exp, ln, log, log2, log10, sin, cos, tan, asin, acos, \
+                  atan.",
+    parameters: || {
+        json!({
+            "type": "object",
+            "properties": {"expression": {"type": "string", "description": "For example (2 + 3) * 4.5"}},
+            "required": ["expression"],
+        })
+    },
+    build: |_| Ok(Box::new(Calculator)),
+};
+
+struct Calculator;
 
 #[derive(Deserialize)]
 struct Arguments {
@@ -19,25 +34,8 @@ struct Arguments {
 }
 
 impl Tool for Calculator {
-    fn name(&self) -> &str {
-        NAME
-    }
-
-    fn description(&self) -> &str {
-        "Evaluates an arithmetic expression exactly. Has + - * / // % ^, parentheses, pi, e, and abs, round, floor, \
-         ceil, min, max, pow, sqrt, factorial, exp, ln, log, log2, log10, sin, cos, tan, asin, acos, atan."
-    }
-
-    fn parameters(&self) -> Value {
-        json!({
-            "type": "object",
-            "properties": {"expression": {"type": "string", "description": "For example (2 + 3) * 4.5"}},
-            "required": ["expression"],
-        })
-    }
-
-    fn call<'a>(&'a self, arguments: &'a str) -> BoxFuture<'a, Result<String, String>> {
-        ready(parse_arguments(arguments).and_then(|Arguments { expression }| evaluate(&expression))).boxed()
+    fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
+        ready(call.parse().and_then(|Arguments { expression }| Ok(evaluate(&expression)?.into()))).boxed()
     }
 }
 

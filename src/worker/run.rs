@@ -61,6 +61,7 @@ impl Runner {
             },
             Err(Fault::Crash(cause)) => Outcome::Crashed { cause },
             Err(Fault::ModelUnavailable(cause)) => Outcome::Blocked(BlockReason::ModelUnavailable.because(cause)),
+            Err(Fault::ToolUnavailable(cause)) => Outcome::Blocked(BlockReason::ToolUnavailable.because(cause)),
             Err(Fault::Stopped) => Outcome::Interrupted,
         }
     }

@@ -1,0 +1,110 @@
+//! The tools of one run: what each agent is offered, and how the calls in a reply are made and recorded.
+
+use std::{
+    collections::HashSet,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use futures::future::try_join_all;
+use tokio::time::Instant;
+
+use super::{Assignment, Event, Trace};
+use crate::{
+    model::{Fault, Message, Reply, ToolCall, ToolDefinition},
+    tools::{Context, Failure, Offer, Toolbox},
+};
+
+/// The longest id that OpenAI takes back.
+const MAX_CALL_ID_BYTES: usize = 40;
+
+/// Agents that speak at the same time may share it. Dropping it ends what the tools started.
+pub struct ToolUse<'a> {
+    trace: &'a dyn Trace,
+    context: Context,
+    kits: Vec<Kit<'a>>,
+    call_ids: Mutex<HashSet<String>>,
+}
+
+/// What one agent may call.
+struct Kit<'a> {
+    agent: &'a str,
+    offers: Vec<Offer<'a>>,
+    definitions: Vec<ToolDefinition>,
+}
+
+impl<'a> ToolUse<'a> {
+    /// `agents` gives each agent's name and the tools that it lists. Later calls name an agent by its place there.
+    pub async fn open(
+        toolbox: &'a Toolbox,
+        agents: Vec<(&'a str, &'a [String])>,
+        _: &Assignment,
+        trace: &'a dyn Trace,
+    ) -> Result<Self, Fault> {
+        let context = Context::default();
+        let mut kits = Vec::new();
+        for (agent, names) in agents {
+            let offers = toolbox.offers(names, &context).await.map_err(Fault::ToolUnavailable)?;
+            kits.push(Kit {
+                agent,
+                definitions: offers.iter().map(|offer| offer.definition.clone()).collect(),
+                offers,
+            });
+        }
+        Ok(Self { trace, context, kits, call_ids: Mutex::default() })
+    }
+
+    pub fn definitions(&self, agent: usize) -> &[ToolDefinition] {
+        &self.kits[agent].definitions
+    }
+
+    /// Gives each call of a reply an id of its own and an event. The first event stands for the model call.
+    pub fn announce(&self, agent: usize, reply: &mut Reply, took: Duration) {
+        reply.calls.iter_mut().for_each(|call| self.make_unique(&mut call.id));
+        for (index, call) in reply.calls.iter().enumerate() {
+            let event = Event::tool_call(self.kits[agent].agent, call);
+            self.trace.event(if index == 0 { event.with_reply(reply, took) } else { event });
+        }
+    }
+
+    /// Makes the calls concurrently. Their results, and the events of those, are in the order of the calls.
+    pub async fn call_all(&self, agent: usize, calls: &[ToolCall]) -> Result<Vec<Message>, Fault> {
+        let outcomes = try_join_all(calls.iter().map(|call| self.call(agent, call))).await?;
+        Ok(calls.iter().zip(outcomes).map(|(call, (outcome, took))| self.record(agent, call, outcome, took)).collect())
+    }
+
+    /// Writes a call's outcome to the trace, and gives it as the message for the model.
+    pub fn record(&self, agent: usize, call: &ToolCall, outcome: Result<String, String>, took: Duration) -> Message {
+        self.trace.event(Event::tool_outcome(self.kits[agent].agent, call, &outcome, took));
+        Message::ToolResult {
+            call_id: call.id.clone(),
+            text: outcome.unwrap_or_else(|error| format!("Error: {error}")),
+        }
+    }
+
+    async fn call(&self, agent: usize, call: &ToolCall) -> Result<(Result<String, String>, Duration), Fault> {
+        let (kit, started) = (&self.kits[agent], Instant::now());
+        let outcome = match kit.offers.iter().find(|offer| offer.definition.name == call.name) {
+            Some(offer) => match offer.call(&call.arguments, &self.context).await {
+                Ok(output) => Ok(output.text),
+                Err(Failure::Error(error)) => Err(error),
+                Err(Failure::Unavailable(cause)) => return Err(Fault::ToolUnavailable(cause)),
+            },
+            None => {
+                let known: Vec<_> = kit.definitions.iter().map(|tool| &tool.name).collect();
+                Err(format!("there is no tool \"{:.64}\"; your tools are {known:?}", call.name))
+            }
+        };
+        Ok((outcome, started.elapsed()))
+    }
+
+    /// Providers send empty and repeated ids, and refuse them in a history. Nine alphanumerics suit them all.
+    fn make_unique(&self, id: &mut String) {
+        let mut taken = self.call_ids.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut serial = taken.len();
+        while id.is_empty() || id.len() > MAX_CALL_ID_BYTES || !taken.insert(id.clone()) {
+            serial += 1;
+            *id = format!("call{serial:05}");
+        }
+    }
+}
