@@ -129,6 +129,8 @@ CREATE TABLE batches (
 );
 
 CREATE INDEX batches_by_owner ON batches (owner);
+CREATE INDEX batches_by_name ON batches (namespace, name);
+CREATE INDEX batches_by_date ON batches (namespace, created_at, batch_key);
 
 -- The tasks that a batch runs.
 CREATE TABLE batch_tasks (

@@ -1,16 +1,17 @@
 //! Arguments and presentation.
 
-mod database;
+pub mod database;
 mod init;
+pub mod output;
 mod run;
 mod serve;
 mod signals;
 mod terminal;
 
-use std::process::ExitCode;
+use std::{env, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::operator;
 
@@ -41,8 +42,15 @@ enum Command {
     ScriptedModel(serve::ScriptedModel),
 }
 
+/// How the user calls this program. kubectl runs a plugin by its file's name.
+fn program() -> &'static str {
+    let is_plugin = env::args_os().next().is_some_and(|path| Path::new(&path).ends_with("kubectl-eval"));
+    if is_plugin { "kubectl eval" } else { "evalyard" }
+}
+
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let arguments = Cli::command().bin_name(program()).get_matches();
+    let command = Cli::from_arg_matches(&arguments).unwrap_or_else(|error| error.exit()).command;
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(command.run());
         // A name lookup that hangs must not hold up the exit.
@@ -50,7 +58,7 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {}", terminal::lines(&format!("{error:#}")));
+        output::note(&format!("error: {error:#}"));
         ExitCode::FAILURE
     })
 }

@@ -3,6 +3,7 @@
 pub mod api;
 pub mod batch;
 pub mod cli;
+pub mod cluster;
 pub mod dataset;
 pub mod http;
 pub mod model;

@@ -16,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use sqlx::{
-    ConnectOptions, Connection, PgPool, Postgres,
+    ConnectOptions, Connection, PgConnection, PgPool, Postgres,
     migrate::{MigrateError, Migrator},
     postgres::{PgArguments, PgConnectOptions, PgListener, PgPoolOptions},
     query::QueryScalar,
@@ -39,7 +39,9 @@ static MIGRATIONS: Migrator = sqlx::migrate!();
 /// Row-level security through views needs it.
 const OLDEST_SERVER: i32 = 15;
 
-/// The results database, as its owner sees it.
+const UNDEFINED_TABLE: &str = "42P01";
+
+/// The results database. Only its owner can write through this.
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
@@ -52,8 +54,7 @@ impl Store {
         Ok(Self { pool: pool.connect_lazy_with(connect_options(url)?) })
     }
 
-    /// Brings the schema up to date. Any number of processes may do so at once.
-    pub async fn migrate(&self) -> Result<()> {
+    async fn connect(&self) -> Result<PgConnection> {
         // The pool would hide the cause of a refused connection behind its own timeout.
         let options = self.pool.connect_options();
         let connect = tokio::time::timeout(Duration::from_secs(10), options.connect());
@@ -67,6 +68,27 @@ impl Store {
             version >= OLDEST_SERVER,
             "the database is PostgreSQL {version}; Evalyard needs {OLDEST_SERVER} or later"
         );
+        Ok(connection)
+    }
+
+    /// Fails unless the schema is this version's. Any role that may read the results can check.
+    pub async fn check_schema(&self) -> Result<()> {
+        let mut connection = self.connect().await?;
+        let query = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations");
+        let found: Option<i64> = match query.fetch_one(&mut connection).await {
+            Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => None,
+            found => found.context("cannot read the schema's version")?,
+        };
+        let (name, known) = (self.describe(), MIGRATIONS.iter().map(|migration| migration.version).max());
+        ensure!(found.is_some(), "the database {name} holds no results; `evalyard init-db` creates the tables");
+        ensure!(found <= known, "the database {name} is from a newer Evalyard; upgrade this one");
+        ensure!(found == known, "the database {name} is from an older Evalyard; upgrade its operator, or run init-db");
+        Ok(connection.close().await?)
+    }
+
+    /// Brings the schema up to date. Any number of processes may do so at once.
+    pub async fn migrate(&self) -> Result<()> {
+        let mut connection = self.connect().await?;
         match MIGRATIONS.run_direct(None, &mut connection, false).await {
             Err(MigrateError::VersionMissing(version)) => {
                 bail!("the database has schema version {version}, from a newer Evalyard; upgrade this one")

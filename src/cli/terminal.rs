@@ -6,14 +6,31 @@ use comfy_table::{Table, presets::NOTHING};
 pub fn lines(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() && !matches!(c, '\n' | '\t') || reorders_text {
+        if steers(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);
         }
     }
     shown
+}
+
+/// The same JSON value, with the control characters that JSON allows in a string escaped too.
+pub fn json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        if steers(c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
+}
+
+fn steers(c: char) -> bool {
+    let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    c.is_control() && !matches!(c, '\n' | '\t') || reorders_text
 }
 
 /// `text` on one line.
@@ -23,9 +40,13 @@ pub fn line(text: &str) -> String {
 
 /// A table in the manner of `kubectl get`.
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    columns([header.map(String::from)].into_iter().chain(rows).map(Vec::from))
+}
+
+/// Rows whose cells line up.
+pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
-    table.load_style(NOTHING).set_header(header);
-    table.add_rows(rows.into_iter().map(|row| row.map(|cell| line(&cell))));
+    table.load_style(NOTHING).add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| line(&cell))));
     for column in table.column_iter_mut() {
         column.set_padding((0, 3));
     }

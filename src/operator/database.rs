@@ -12,18 +12,12 @@ use serde_json::json;
 use url::Url;
 
 use super::{Context, NAME, Options, call};
-use crate::store::Credential;
-
-/// In each namespace that has a batch: the URL, under `WORKER_SECRET_KEY`, of that namespace's role.
-pub const WORKER_SECRET: &str = "evalyard-database";
-pub const WORKER_SECRET_KEY: &str = "url";
+pub use crate::cluster::{WORKER_SECRET, WORKER_SECRET_KEY};
+use crate::{cluster::reachable_from_any_namespace, store::Credential};
 
 /// The database's URL, with its password, in a form that works from any namespace.
 pub async fn url(client: &Client, options: &Options) -> Result<Url> {
-    let mut url = Url::parse(options.database_url.trim()).context("the database URL is not a URL")?;
-    if let Some(host) = url.host_str().filter(|host| !host.contains(['.', ':']) && *host != "localhost") {
-        url.set_host(Some(&format!("{host}.{}.svc", client.default_namespace())))?;
-    }
+    let mut url = reachable_from_any_namespace(&options.database_url, client.default_namespace())?;
     if let Some(name) = &options.password_secret {
         let password = password(client, name).await.with_context(|| format!("cannot use the Secret {name}"))?;
         url.query_pairs_mut().append_pair("password", &password);

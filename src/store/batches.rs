@@ -97,10 +97,18 @@ impl Store {
     /// The batch that `reference` names by id, or else the latest that it names by name.
     pub async fn find_batch(&self, namespace: &str, reference: &str) -> Result<Option<BatchRecord>> {
         let query = sqlx::query_scalar(
-            "SELECT to_jsonb(b) FROM batches b WHERE namespace = $1 AND $2 IN (batch_id, name)
+            "SELECT to_jsonb(b) FROM batches b WHERE namespace = $1 AND (batch_id = $2 OR name = $2)
              ORDER BY batch_id = $2 DESC, batch_key DESC LIMIT 1",
         );
         self.fetch(query.bind(namespace).bind(reference)).await
+    }
+
+    /// Namespaces and ids: of every batch in `namespace`, and of those elsewhere that `reference` names.
+    pub async fn batch_ids(&self, namespace: &str, reference: &str) -> Result<Vec<(String, String)>> {
+        let query = sqlx::query_as(
+            "SELECT namespace, batch_id FROM batches WHERE namespace = $1 OR $2 IN (batch_id, name) ORDER BY batch_key",
+        );
+        Ok(query.bind(namespace).bind(reference).fetch_all(&self.pool).await?)
     }
 
     /// The highest N among `base` (which counts as 1) and its revisions `base-N`, and the highest that

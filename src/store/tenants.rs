@@ -10,6 +10,11 @@ pub struct Credential {
 }
 
 impl Store {
+    /// The namespace whose role this is, if it is one.
+    pub async fn own_namespace(&self) -> Result<Option<String>> {
+        Ok(sqlx::query_scalar("SELECT tenant_namespace()").fetch_one(&self.pool).await?)
+    }
+
     /// Makes the role that reaches only this namespace's rows, unless it exists.
     pub async fn admit_tenant(&self, namespace: &str) -> Result<Credential> {
         let (role, password) = sqlx::query_as("SELECT role_name, password FROM admit_tenant($1)")
