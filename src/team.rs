@@ -2,6 +2,7 @@
 
 mod agent;
 mod answer;
+mod attachments;
 mod event;
 mod identity;
 mod run;
@@ -139,6 +140,7 @@ impl Team {
         let time_left = self.termination.timeout.map_or(Duration::MAX, |limit| limit.0);
         let agents = self.agents.iter().map(|agent| (agent.role.name.as_str(), agent.role.tools.as_slice())).collect();
         let tools = tool_use::ToolUse::open(&self.toolbox, agents, assignment, trace).await?;
-        run::Run::new(self, assignment, tools, time_left, trace).conclude().await
+        let attached = attachments::Attached::to(assignment).await?;
+        run::Run::new(self, assignment, attached, tools, time_left, trace).conclude().await
     }
 }

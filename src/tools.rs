@@ -3,6 +3,7 @@
 pub mod calculator;
 mod catalogue;
 mod context;
+pub mod image;
 mod toolbox;
 
 use std::time::Duration;
@@ -11,8 +12,10 @@ use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
 pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
-pub use context::Context;
+pub use context::{Context, Materials};
 pub use toolbox::{Offer, Toolbox};
+
+use crate::model::Image;
 
 /// An error about arguments may quote them, and stays in every later request.
 const MAX_ARGUMENT_ERROR_CHARS: usize = 300;
@@ -42,6 +45,8 @@ pub struct Limits {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Output {
     pub text: String,
+    /// The trace holds only the text, so that should mention them.
+    pub images: Vec<Image>,
 }
 
 /// Why a call has no result. No message holds a secret.
@@ -67,7 +72,7 @@ impl Call<'_> {
 
 impl From<String> for Output {
     fn from(text: String) -> Self {
-        Self { text }
+        Self { text, images: Vec::new() }
     }
 }
 

@@ -51,8 +51,20 @@ struct Request {
 #[derive(Deserialize)]
 struct Message {
     role: String,
+    #[serde(default, deserialize_with = "text_of")]
     content: Option<String>,
     tool_calls: Option<IgnoredAny>,
+}
+
+/// A message with an image comes as a list of parts.
+fn text_of<'de, D: serde::Deserializer<'de>>(content: D) -> Result<Option<String>, D::Error> {
+    Ok(match Value::deserialize(content)? {
+        Value::String(text) => Some(text),
+        Value::Array(parts) => {
+            Some(parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n\n"))
+        }
+        _ => None,
+    })
 }
 
 #[derive(Deserialize)]

@@ -4,7 +4,10 @@ use std::{ops::ControlFlow, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{Answer, Assignment, Conclusion, Ending, Event, Team, Trace, agent::Role, answer, tool_use::ToolUse};
+use super::{
+    Answer, Assignment, Conclusion, Ending, Event, Team, Trace, agent::Role, answer, attachments::Attached,
+    tool_use::ToolUse,
+};
 use crate::{
     api::Topology,
     model::{Completion, Fault, Message, Reply, Request},
@@ -27,16 +30,20 @@ impl<'a> Run<'a> {
     pub fn new(
         team: &'a Team,
         assignment: &'a Assignment,
+        attached: Attached,
         tools: ToolUse<'a>,
         time_left: Duration,
         trace: &'a dyn Trace,
     ) -> Self {
-        let views = team.agents.iter().map(|_| vec![Message::User(assignment.question.clone())]).collect();
+        let task = assignment.question.clone() + &attached.note;
+        trace.event(Event::task(&task, &team.prompt_note));
+        let images = || attached.images.iter().cloned().map(Message::Image);
+        let views =
+            team.agents.iter().map(|_| [Message::User(task.clone())].into_iter().chain(images()).collect()).collect();
         Self { team, assignment, trace, views, tools, time_left, answer: Answer::default(), turns: 0 }
     }
 
     pub async fn conclude(mut self) -> Result<Conclusion, Fault> {
-        self.trace.event(Event::task(&self.assignment.question, &self.team.prompt_note));
         let ending = loop {
             let speaker = self.next_speaker();
             let reply = match self.take_turn(speaker).await? {

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 use super::{Assignment, Event, Trace};
 use crate::{
     model::{Fault, Message, Reply, ToolCall, ToolDefinition},
-    tools::{Context, Failure, Offer, Toolbox},
+    tools::{Context, Failure, Materials, Offer, Output, Toolbox},
 };
 
 /// The longest id that OpenAI takes back.
@@ -38,10 +38,16 @@ impl<'a> ToolUse<'a> {
     pub async fn open(
         toolbox: &'a Toolbox,
         agents: Vec<(&'a str, &'a [String])>,
-        _: &Assignment,
+        assignment: &Assignment,
         trace: &'a dyn Trace,
     ) -> Result<Self, Fault> {
-        let context = Context::default();
+        let context = Context::new(Materials {
+            attachments: assignment.attachments.clone(),
+            database: assignment.database.clone(),
+            documents: assignment.documents.clone(),
+            corpus: assignment.corpus.clone(),
+            files: assignment.files.clone(),
+        });
         let mut kits = Vec::new();
         for (agent, names) in agents {
             let offers = toolbox.offers(names, &context).await.map_err(Fault::ToolUnavailable)?;
@@ -68,9 +74,16 @@ impl<'a> ToolUse<'a> {
     }
 
     /// Makes the calls concurrently. Their results, and the events of those, are in the order of the calls.
+    /// A result is followed by its images.
     pub async fn call_all(&self, agent: usize, calls: &[ToolCall]) -> Result<Vec<Message>, Fault> {
         let outcomes = try_join_all(calls.iter().map(|call| self.call(agent, call))).await?;
-        Ok(calls.iter().zip(outcomes).map(|(call, (outcome, took))| self.record(agent, call, outcome, took)).collect())
+        let mut messages = Vec::new();
+        for (call, (mut outcome, took)) in calls.iter().zip(outcomes) {
+            let images = outcome.as_mut().map(|output| std::mem::take(&mut output.images)).unwrap_or_default();
+            messages.push(self.record(agent, call, outcome.map(|output| output.text), took));
+            messages.extend(images.into_iter().map(Message::Image));
+        }
+        Ok(messages)
     }
 
     /// Writes a call's outcome to the trace, and gives it as the message for the model.
@@ -82,11 +95,11 @@ impl<'a> ToolUse<'a> {
         }
     }
 
-    async fn call(&self, agent: usize, call: &ToolCall) -> Result<(Result<String, String>, Duration), Fault> {
+    async fn call(&self, agent: usize, call: &ToolCall) -> Result<(Result<Output, String>, Duration), Fault> {
         let (kit, started) = (&self.kits[agent], Instant::now());
         let outcome = match kit.offers.iter().find(|offer| offer.definition.name == call.name) {
             Some(offer) => match offer.call(&call.arguments, &self.context).await {
-                Ok(output) => Ok(output.text),
+                Ok(output) => Ok(output),
                 Err(Failure::Error(error)) => Err(error),
                 Err(Failure::Unavailable(cause)) => return Err(Fault::ToolUnavailable(cause)),
             },

@@ -1,0 +1,26 @@
+//! Pictures, in the formats that models take.
+
+use std::path::Path;
+
+use crate::model::Image;
+
+const EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
+/// No provider takes a larger one.
+const MAX_BYTES: usize = 20 << 20;
+
+pub fn is_named(file_name: &str) -> bool {
+    Path::new(file_name).extension().is_some_and(|end| EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known)))
+}
+
+/// The media type is taken from the content, because providers refuse an image that is mislabelled.
+pub fn from_bytes(content: &[u8]) -> Result<Image, String> {
+    let media_type = match content {
+        _ if content.len() > MAX_BYTES => return Err(format!("the image is over {} MiB", MAX_BYTES >> 20)),
+        [0x89, b'P', b'N', b'G', ..] => "image/png",
+        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
+        [b'G', b'I', b'F', b'8', ..] => "image/gif",
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
+        _ => return Err("it is not a PNG, JPEG, GIF or WebP image".into()),
+    };
+    Ok(Image::new(media_type, content))
+}
