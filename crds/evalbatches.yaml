@@ -592,9 +592,63 @@ spec:
               scoring:
                 default:
                   maxExcluded: 0.1
-                  scorer: Exact
                 description: How answers are graded.
                 properties:
+                  extract:
+                    description: A regular expression. Only its last match in the answer is graded, or that match's first group if it has one.
+                    nullable: true
+                    type: string
+                  families:
+                    additionalProperties:
+                      description: A scorer and its options.
+                      properties:
+                        extract:
+                          description: A regular expression. Only its last match in the answer is graded, or that match's first group if it has one.
+                          nullable: true
+                          type: string
+                        relativeTolerance:
+                          description: 'For `Numeric`: the same as a share of the gold. Being within either tolerance is enough.'
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                        scorer:
+                          description: By default that of the dataset's preset, or else `Exact`. `None` stores answers without grading them.
+                          enum:
+                          - Exact
+                          - Numeric
+                          - Choice
+                          - Contains
+                          - Regex
+                          - Gaia
+                          - HotpotQa
+                          - Json
+                          - Sql
+                          - Tests
+                          - Command
+                          - Placement
+                          - None
+                          - null
+                          nullable: true
+                          type: string
+                        timeout:
+                          description: 'For `Sql`, `Tests` and `Command`: how long grading one answer may take. 30s by default.'
+                          maxLength: 32
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                            rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                        tolerance:
+                          description: 'For `Numeric`: how far the answer may be from the gold. 0 by default.'
+                          format: double
+                          minimum: 0.0
+                          nullable: true
+                          type: number
+                      type: object
+                    description: Another scorer, or other options, for the tasks of a family. An entry that names a scorer inherits nothing.
+                    maxProperties: 256
+                    type: object
                   maxExcluded:
                     default: 0.1
                     description: |-
@@ -604,12 +658,45 @@ spec:
                     maximum: 1.0
                     minimum: 0.0
                     type: number
+                  relativeTolerance:
+                    description: 'For `Numeric`: the same as a share of the gold. Being within either tolerance is enough.'
+                    format: double
+                    minimum: 0.0
+                    nullable: true
+                    type: number
                   scorer:
-                    default: Exact
-                    description: '`Exact` compares numbers as numbers, and text without regard to case, outer space, quotes or a final full stop.'
+                    description: By default that of the dataset's preset, or else `Exact`. `None` stores answers without grading them.
                     enum:
                     - Exact
+                    - Numeric
+                    - Choice
+                    - Contains
+                    - Regex
+                    - Gaia
+                    - HotpotQa
+                    - Json
+                    - Sql
+                    - Tests
+                    - Command
+                    - Placement
+                    - None
+                    - null
+                    nullable: true
                     type: string
+                  timeout:
+                    description: 'For `Sql`, `Tests` and `Command`: how long grading one answer may take. 30s by default.'
+                    maxLength: 32
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                  tolerance:
+                    description: 'For `Numeric`: how far the answer may be from the gold. 0 by default.'
+                    format: double
+                    minimum: 0.0
+                    nullable: true
+                    type: number
                 type: object
               suspend:
                 default: false

@@ -22,7 +22,7 @@ pub use duration::Duration;
 pub use execution::{Execution, Mode, WorkerPod};
 pub use manifest::Manifests;
 pub use model::{MaxTokensField, Model, ModelOverride, Price, Protocol, SecretKeyRef};
-pub use scoring::{ScorerName, Scoring};
+pub use scoring::{Rule, ScorerName, Scoring};
 pub use status::{Block, BlockReason, EvalBatchStatus, Phase, Summary, Tokens};
 pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination, Topology};
 pub use tool::Tool;

@@ -2,6 +2,7 @@
 
 mod files;
 mod json_lines;
+pub mod sqlite;
 mod task;
 #[cfg(test)]
 mod tests;

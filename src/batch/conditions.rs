@@ -47,7 +47,7 @@ pub fn declared(spec: &EvalBatchSpec) -> String {
 pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
     let history = spec.history.clone();
     let profile = history.profile.unwrap_or_else(|| {
-        format!("{}/{}/{}/{}", spec.team, record.settings.team.model.name, spec.dataset.name, spec.scoring.scorer)
+        format!("{}/{}/{}/{}", spec.team, record.settings.team.model.name, spec.dataset.name, spec.scoring.scorer())
     });
     Placement { profile, scope: history.scope, label: history.label.unwrap_or_else(|| record.batch_id.clone()) }
 }

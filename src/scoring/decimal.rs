@@ -1,5 +1,19 @@
 //! Numbers as people write them, compared without rounding.
 
+use std::sync::LazyLock;
+
+use num_bigint::BigInt;
+use num_rational::BigRational;
+use regex::Regex;
+
+/// More digits than this, written or implied by an exponent, make arithmetic slow.
+const MAX_DIGITS: u64 = 2000;
+
+/// A number in running text. The sign may stand before a currency, as in `-$5`.
+static IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"([-−]?)(?:\\?\p{Sc})?((?:[0-9]+(?:[,.][0-9]+)*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)").expect("it is valid")
+});
+
 /// `digits` × 10^`exponent`, with no zero at either end of `digits`, so that equal numbers are equal values.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Decimal {
@@ -28,6 +42,34 @@ impl Decimal {
             "" => Self::default(),
             digits => Self { negative, digits: digits.into(), exponent },
         })
+    }
+
+    /// Each number in `text` with its place, or `None` for digits that make no number, such as `1,2` or `1.2.3`.
+    /// Digits that go on from a word, as in `CO2`, are left out.
+    pub fn find_all(text: &str) -> impl Iterator<Item = (std::ops::Range<usize>, Option<Self>)> {
+        IN_TEXT.captures_iter(text).filter_map(|found| {
+            let (place, (_, [sign, digits])) = (found.get(0)?.range(), found.extract());
+            let before = &text[..place.start];
+            let joined = before.ends_with(|c: char| c.is_ascii_alphanumeric());
+            let number = match digits.strip_prefix('.') {
+                // The dots of "so...5" end a sentence.
+                Some(digits) if before.ends_with('.') => Self::parse(digits),
+                _ if joined && place.len() == digits.len() => return None,
+                // The dash of "3-5" is no sign.
+                _ if joined => Self::parse(digits),
+                _ => Self::parse(&format!("{sign}{digits}")),
+            };
+            Some((place, number))
+        })
+    }
+
+    pub fn to_ratio(&self) -> Option<BigRational> {
+        if self.digits.len() as u64 + self.exponent.unsigned_abs() > MAX_DIGITS {
+            return None;
+        }
+        let digits: BigInt = self.digits.parse().unwrap_or_default();
+        let scale = BigRational::from_integer(10.into()).pow(self.exponent as i32);
+        Some(scale * if self.negative { -digits } else { digits })
     }
 }
 

@@ -3,35 +3,16 @@
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Ungradable, decimal::Decimal};
+use super::{Ungradable, decimal::Decimal, gold};
 
 const QUOTES: [(char, char); 6] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’'), ('«', '»')];
-
-/// From 2^53 on, floats skip whole numbers.
-const FIRST_INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// The answers that a gold accepts. None of them is empty.
 pub struct Accepted(Vec<Form>);
 
 impl Accepted {
     pub fn of(gold: &Value) -> Result<Self, Ungradable> {
-        let golds = gold.as_array().map_or(std::slice::from_ref(gold), Vec::as_slice);
-        let mut forms = Vec::new();
-        for gold in golds {
-            match gold {
-                Value::Null => return Err(Ungradable::Missing),
-                Value::Array(_) | Value::Object(_) => return Err(Ungradable::Nested),
-                // YAML turns an unquoted yes or no into these before we see it.
-                Value::Bool(true) => forms.extend(["true", "yes"].map(Form::of)),
-                Value::Bool(false) => forms.extend(["false", "no"].map(Form::of)),
-                Value::Number(number) if number.is_f64() && number.as_f64().map(f64::abs) >= Some(FIRST_INEXACT) => {
-                    return Err(Ungradable::Rounded);
-                }
-                Value::Number(number) => forms.push(Form::of(&number.to_string())),
-                Value::String(text) if text.trim() == "?" => return Err(Ungradable::Withheld),
-                Value::String(text) => forms.push(Form::of(text)),
-            }
-        }
+        let mut forms: Vec<_> = gold::accepted(gold)?.iter().map(|text| Form::of(text)).collect();
         forms.retain(|form| *form != Form::Text(String::new()));
         if forms.is_empty() { Err(Ungradable::Empty) } else { Ok(Self(forms)) }
     }
@@ -39,22 +20,31 @@ impl Accepted {
     pub fn includes(&self, answer: &str) -> bool {
         self.0.contains(&Form::of(answer))
     }
+
+    pub fn forms(&self) -> &[Form] {
+        &self.0
+    }
 }
 
 /// What is left of an answer once the differences that do not count are gone.
 #[derive(PartialEq)]
-enum Form {
+pub enum Form {
     Number(Decimal),
     Text(String),
 }
 
 impl Form {
-    fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         // The full stop may be inside the quotes or outside them.
         let text = unquoted(text);
         let text = text.strip_suffix('.').map_or(text, unquoted);
-        Decimal::parse(text).map_or_else(|| Self::Text(text.to_lowercase().nfc().collect()), Self::Number)
+        Decimal::parse(text).map_or_else(|| Self::Text(folded(text)), Self::Number)
     }
+}
+
+/// `text` without the differences of case and of how accents are encoded.
+pub fn folded(text: &str) -> String {
+    text.to_lowercase().nfc().collect()
 }
 
 fn unquoted(text: &str) -> &str {
