@@ -57,9 +57,80 @@ spec:
                   description: One member of a team.
                   properties:
                     description:
-                      description: What the agent is for. It is stored with the results; `RoundRobin` shows it to no model.
+                      description: What the agent is for. A selector reads it, and so do agents that can hand over to this one.
                       nullable: true
                       type: string
+                    evaluator:
+                      description: Makes this agent score the replies of others instead of taking turns.
+                      nullable: true
+                      properties:
+                        maxRevisions:
+                          description: How often a `gate` may send the reply of one turn back. Defaults to 2.
+                          format: uint32
+                          maximum: 100.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        mode:
+                          description: '`observe` only records the score. `gate` sends a reply with a low score back for revision.'
+                          enum:
+                          - observe
+                          - gate
+                          type: string
+                        of:
+                          description: The agents whose replies it scores. Defaults to those that may answer.
+                          items:
+                            maxLength: 64
+                            minLength: 1
+                            type: string
+                          maxItems: 64
+                          type: array
+                        threshold:
+                          default: 0.5
+                          description: The lowest score that passes.
+                          format: double
+                          maximum: 1.0
+                          minimum: 0.0
+                          type: number
+                      required:
+                      - mode
+                      type: object
+                    handoffs:
+                      description: In a `Swarm`, whom the agent may pass the turn to.
+                      items:
+                        description: A tool without arguments that ends the agent's turn and names the next speaker.
+                        properties:
+                          description:
+                            description: What the model is told about the tool. By default it holds the target's description.
+                            nullable: true
+                            type: string
+                          message:
+                            description: What the team is told when the tool is called.
+                            nullable: true
+                            type: string
+                          name:
+                            description: The tool's name. Defaults to `transfer_to_` and the target in lower case.
+                            maxLength: 64
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          to:
+                            description: An agent, or a name in `termination.handoffTo`.
+                            maxLength: 64
+                            minLength: 1
+                            type: string
+                        required:
+                        - to
+                        type: object
+                      maxItems: 64
+                      type: array
+                    maxToolRounds:
+                      description: Overrides `termination.maxToolRounds` for this agent.
+                      format: uint32
+                      maximum: 1000.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
                     model:
                       description: Overrides fields of the team's model for this agent.
                       nullable: true
@@ -170,9 +241,31 @@ spec:
                       - message: user is the sender of the task; choose another name
                         rule: self != 'user'
                     prompt:
-                      description: The system prompt.
+                      description: The system prompt. A template over the task's `id`, `question`, `family`, `labels` and `file_name`.
                       nullable: true
                       type: string
+                    promptConfigMapRef:
+                      description: Takes `prompt` from a ConfigMap in the team's namespace.
+                      nullable: true
+                      properties:
+                        key:
+                          description: The file's key, such as `tasks.jsonl`.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        name:
+                          description: The ConfigMap's name.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                      required:
+                      - key
+                      - name
+                      type: object
+                    rawToolOutput:
+                      default: false
+                      description: Makes the results of the last allowed round of tool calls the agent's message, with no further model call.
+                      type: boolean
                     tools:
                       description: The tools that the agent may call, such as `calculator`.
                       items:
@@ -196,7 +289,7 @@ spec:
                 description: How the answer is found in what the agents say.
                 properties:
                   from:
-                    description: The agents that may answer. Defaults to all but those in `termination.approveBy`.
+                    description: The agents that may answer. Defaults to all but evaluators and those in `termination.approveBy`.
                     items:
                       maxLength: 64
                       minLength: 1
@@ -211,6 +304,63 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                type: object
+              graph:
+                description: The edges of a `Graph` team.
+                nullable: true
+                properties:
+                  edges:
+                    description: After an agent has spoken, each of its edges whose conditions hold is taken.
+                    items:
+                      description: One step of a graph.
+                      properties:
+                        from:
+                          description: The agent that has spoken.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        group:
+                          description: An agent is ready once all the edges of one group into it have been taken. Edges that name no group form one.
+                          maxLength: 64
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        join:
+                          default: all
+                          description: With `any`, this edge alone makes the agent ready, and no other edge waits for it.
+                          enum:
+                          - all
+                          - any
+                          type: string
+                        to:
+                          description: The agent that may speak next.
+                          maxLength: 64
+                          minLength: 1
+                          type: string
+                        unless:
+                          description: Text that the message must not contain. Case matters.
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        when:
+                          description: Text that the message must contain. Case matters.
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
+                    maxItems: 1024
+                    type: array
+                  start:
+                    description: The agents that speak first. Defaults to those that no edge leads to, or else the first agent.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
                 type: object
               model:
                 description: The model of every agent that names no other.
@@ -314,8 +464,175 @@ spec:
                 required:
                 - name
                 type: object
+              preamble:
+                description: Comes before every agent's prompt. A template over the task's fields.
+                nullable: true
+                type: string
+              preambleConfigMapRef:
+                description: Takes `preamble` from a ConfigMap in the team's namespace.
+                nullable: true
+                properties:
+                  key:
+                    description: The file's key, such as `tasks.jsonl`.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  name:
+                    description: The ConfigMap's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - key
+                - name
+                type: object
+              selector:
+                description: Settings of a `Selector` team.
+                nullable: true
+                properties:
+                  allowRepeatedSpeaker:
+                    default: false
+                    description: Whether an agent may speak twice running.
+                    type: boolean
+                  maxCalls:
+                    default: 3
+                    description: The most model calls for one pick. After that, the next allowed agent in order speaks.
+                    format: uint32
+                    maximum: 20.0
+                    minimum: 1.0
+                    type: integer
+                  model:
+                    description: Overrides fields of the team's model for the selector.
+                    nullable: true
+                    properties:
+                      apiKeySecretRef:
+                        description: Where the API key is.
+                        nullable: true
+                        properties:
+                          key:
+                            description: The entry's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - key
+                        - name
+                        type: object
+                      baseUrl:
+                        description: The address before `/chat/completions`. Setting it drops the inherited key, price and `extraBody`.
+                        maxLength: 2048
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
+                          rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                      extraBody:
+                        description: More fields for each request. Replaces the inherited `extraBody` whole.
+                        nullable: true
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxTokens:
+                        description: The most tokens in one reply.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      maxTokensField:
+                        description: The request field that carries `maxTokens`.
+                        enum:
+                        - max_tokens
+                        - max_completion_tokens
+                        - null
+                        nullable: true
+                        type: string
+                      name:
+                        description: The model's name. Setting it drops the inherited price.
+                        maxLength: 256
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      price:
+                        description: What tokens cost.
+                        nullable: true
+                        properties:
+                          inputPerMillion:
+                            description: Dollars for a million input tokens.
+                            format: double
+                            minimum: 0.0
+                            type: number
+                          outputPerMillion:
+                            description: Dollars for a million output tokens, reasoning included.
+                            format: double
+                            minimum: 0.0
+                            type: number
+                        required:
+                        - inputPerMillion
+                        - outputPerMillion
+                        type: object
+                      protocol:
+                        description: The wire protocol.
+                        enum:
+                        - OpenAI
+                        - null
+                        nullable: true
+                        type: string
+                      requestTimeout:
+                        description: How long one request may take.
+                        maxLength: 32
+                        nullable: true
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                          rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                      seed:
+                        description: The sampling seed of attempt 1.
+                        format: int64
+                        nullable: true
+                        type: integer
+                      temperature:
+                        description: The sampling temperature.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                    type: object
+                  prompt:
+                    description: Replaces the built-in prompt. A template over `roles`, `participants`, `history` and the task's fields.
+                    nullable: true
+                    type: string
+                  promptConfigMapRef:
+                    description: Takes `prompt` from a ConfigMap in the team's namespace.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The file's key, such as `tasks.jsonl`.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The ConfigMap's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                type: object
+              taskTemplate:
+                description: The first message, as a template over the task's fields. Defaults to `{{ question }}`.
+                minLength: 1
+                nullable: true
+                type: string
               termination:
                 default:
+                  finishOnAnswer: true
                   maxMessages: 20
                   maxToolRounds: 20
                 description: When a run ends.
@@ -334,6 +651,18 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  finishOnAnswer:
+                    default: true
+                    description: Whether a team without `approveText` stops once it has an answer. Turn it off for a debate of fixed length.
+                    type: boolean
+                  handoffTo:
+                    description: In a `Swarm`, names outside the team, such as `user`. A handoff to one ends the run.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
                   maxMessages:
                     default: 20
                     description: The most messages in a run. The task counts as one; tool calls and results do not.
@@ -351,6 +680,20 @@ spec:
                     maximum: 1000.0
                     minimum: 1.0
                     type: integer
+                  maxTotalTokens:
+                    description: A run that has used this many input and output tokens calls no model again. There is no limit by default.
+                    format: uint64
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  stopAfter:
+                    description: Ends the run when one of these agents has spoken.
+                    items:
+                      maxLength: 64
+                      minLength: 1
+                      type: string
+                    maxItems: 64
+                    type: array
                   timeout:
                     description: |-
                       The most time that a run may take, not counting waits for rate limits, retries or a budget.
@@ -404,9 +747,14 @@ spec:
                   rule: self.all(a, self.exists_one(b, b.name == a.name))
               topology:
                 default: RoundRobin
-                description: Who speaks next. In `RoundRobin` the agents take turns in the order listed.
+                description: |-
+                  Who speaks next: the agents in the order listed (`RoundRobin`), the one that a model picks (`Selector`), the
+                  one that was handed over to (`Swarm`), or those that edges lead to (`Graph`).
                 enum:
                 - RoundRobin
+                - Selector
+                - Swarm
+                - Graph
                 type: string
             required:
             - agents
@@ -415,6 +763,8 @@ spec:
             x-kubernetes-validations:
             - message: termination.approveBy names an agent that the team lacks; use names from spec.agents
               rule: '!has(self.termination) || !has(self.termination.approveBy) || self.termination.approveBy.all(n, self.agents.exists(a, a.name == n))'
+            - message: termination.stopAfter names an agent that the team lacks; use names from spec.agents
+              rule: '!has(self.termination) || !has(self.termination.stopAfter) || self.termination.stopAfter.all(n, self.agents.exists(a, a.name == n))'
             - message: answer.from names an agent that the team lacks; use names from spec.agents
               rule: '!has(self.answer) || !has(self.answer.from) || self.answer.from.all(n, self.agents.exists(a, a.name == n))'
           status:

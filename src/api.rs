@@ -12,6 +12,7 @@ mod scoring;
 mod status;
 mod team;
 mod tool;
+mod topology;
 mod verdict;
 pub mod yaml;
 
@@ -24,6 +25,7 @@ pub use manifest::Manifests;
 pub use model::{MaxTokensField, Model, ModelOverride, Price, Protocol, SecretKeyRef};
 pub use scoring::{Rule, ScorerName, Scoring};
 pub use status::{Block, BlockReason, EvalBatchStatus, Phase, Summary, Tokens};
-pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination, Topology};
+pub use team::{Agent, AnswerFormat, EvalTeam, EvalTeamSpec, EvalTeamStatus, Termination};
 pub use tool::Tool;
+pub use topology::{Edge, Evaluator, EvaluatorMode, Graph, Handoff, Join, Selector, Topology};
 pub use verdict::{Gate, HistoryStatus, Interval, Verdict};

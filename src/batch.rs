@@ -5,11 +5,13 @@ mod conditions;
 mod preflight;
 mod prepare;
 mod status;
+mod templates;
 
 pub use conclude::{Finish, baseline, conclude};
 pub use preflight::check_exclusions;
 pub use prepare::{Environment, prepare};
 pub use status::{Observation, condition, status, team_changed};
+pub use templates::check_templates;
 
 use crate::{
     api::{Block, BlockReason, EvalBatchSpec},

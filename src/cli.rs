@@ -1,6 +1,7 @@
 //! Arguments and presentation.
 
 pub mod database;
+mod import_team;
 mod init;
 pub mod output;
 mod run;
@@ -31,6 +32,8 @@ enum Command {
     ///
     /// Exits with 0 when every batch has finished, 1 on an error or a blocked batch, and 3 when an enforced gate failed.
     Run(run::Run),
+    /// Print an AutoGen team export as an EvalTeam, and list what could not be carried over
+    ImportTeam(import_team::ImportTeam),
     /// Create the tables, or bring them up to date
     InitDb(database::InitDb),
 
@@ -67,6 +70,7 @@ impl Command {
     async fn run(self) -> Result<ExitCode> {
         match self {
             Self::Run(run) => return run.run().await,
+            Self::ImportTeam(import) => import.run()?,
             Self::Init(init) => init.run()?,
             Self::InitDb(init) => init.run().await?,
             Self::Operator(options) => serve::operator(options).await?,

@@ -8,6 +8,7 @@ mod jobs;
 mod memory;
 mod metrics;
 mod plan;
+mod prompts;
 mod server;
 mod staff;
 mod status;

@@ -1,27 +1,44 @@
 //! A task in, a stream of events out.
 
 mod agent;
+mod allowance;
 mod answer;
 mod attachments;
+pub mod autogen;
+mod conversation;
+mod evaluator;
 mod event;
+mod graph;
+mod handoff;
 mod identity;
+mod prompts;
 mod run;
+mod selector;
+mod template;
 #[cfg(test)]
 mod tests;
 mod tool_use;
+mod turn;
 mod validation;
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 
 pub use event::{Event, MessageType};
 pub use identity::{conditions, prompt_bundle_hash};
+pub use prompts::{Prompts, Rendered, Unresolved, config_maps, resolve};
 pub use validation::{InvalidTeam, validate};
 
-use self::agent::{Agent, Role};
+use self::{
+    agent::{Agent, Role},
+    evaluator::Evaluator,
+    graph::Graph,
+    selector::Selector,
+    turn::Stage,
+};
 use crate::{
-    api::{EvalTeamSpec, SecretKeyRef, Termination, Topology},
+    api::{EvalTeamSpec, Model, SecretKeyRef, Termination, Topology},
     dataset::{Attachment, Document, Files, Task},
     model::{self, Client, Fault, Meter},
     tools::Toolbox,
@@ -84,11 +101,15 @@ pub struct Answer {
 pub enum Ending {
     Approve,
     Finished,
+    /// An agent handed over to someone outside the team.
+    Handoff,
+    /// A graph stopped short of its sinks.
+    NoEdgeMatched,
     MaxMessages,
     /// An agent went on calling tools after they were taken away.
     MaxToolRounds,
     Timeout,
-    /// A reply was cut off.
+    /// A reply was cut off, or the run used up its tokens.
     TokenLimit,
     ContextLimit,
 }
@@ -102,45 +123,72 @@ pub trait Trace: Meter {
 pub struct Team {
     agents: Vec<Agent>,
     toolbox: Toolbox,
-    topology: Topology,
+    /// The places of the agents that take turns.
+    speakers: Vec<usize>,
+    evaluators: Vec<Evaluator>,
+    order: Order,
+    prompts: Prompts,
     termination: Termination,
     marker: String,
     /// Shows in the trace what was added to the prompts. Empty if nothing was.
     prompt_note: String,
 }
 
+/// Who speaks next.
+enum Order {
+    RoundRobin,
+    Selector(Box<Selector>),
+    Swarm,
+    Graph(Graph),
+}
+
 impl Team {
-    /// `secrets` gives a key, or says why it cannot.
+    /// `spec` has been through [`resolve`]. `secrets` gives a key, or says why it cannot.
     pub fn new(
         spec: &EvalTeamSpec,
         secrets: &dyn Fn(&SecretKeyRef) -> Result<String, String>,
     ) -> Result<Self, InvalidTeam> {
         validate(spec)?;
+        if let Some(name) = config_maps(spec).first() {
+            return Err(InvalidTeam(format!("its prompts have not been read from the ConfigMap {name}")));
+        }
         let models: Vec<_> = spec.models().collect();
         let http = model::http_client(&models, spec.termination.timeout.map(|limit| limit.0)).map_err(InvalidTeam)?;
+        let connect = |model: Model, owner: &str| {
+            let key = model.api_key_secret_ref.as_ref().map(secrets).transpose().map_err(InvalidTeam)?;
+            Client::new(http.clone(), model, key.as_deref())
+                .map_err(|problem| InvalidTeam(format!("the model of {owner}: {problem}")))
+        };
         let mut agents = Vec::new();
         for (agent, model) in spec.agents.iter().zip(models) {
-            let key = model.api_key_secret_ref.as_ref().map(secrets).transpose().map_err(InvalidTeam)?;
-            let client = Client::new(http.clone(), model, key.as_deref())
-                .map_err(|problem| InvalidTeam(format!("the model of agent {:?}: {problem}", agent.name)))?;
+            let client = connect(model, &format!("agent {:?}", agent.name))?;
             agents.push(Agent { role: Role::new(spec, agent), client });
         }
+        let order = match (spec.topology, spec.selector_model()) {
+            (_, Some(model)) => Order::Selector(Box::new(Selector::new(spec, connect(model, "the selector")?))),
+            (Topology::Swarm, _) => Order::Swarm,
+            (Topology::Graph, _) => Order::Graph(Graph::new(spec)),
+            _ => Order::RoundRobin,
+        };
         Ok(Self {
             agents,
             toolbox: Toolbox::new(spec, secrets).map_err(InvalidTeam)?,
-            topology: spec.topology,
+            speakers: spec.speakers().map(|(index, _)| index).collect(),
+            evaluators: Evaluator::all(spec),
+            order,
+            prompts: Prompts::new(spec)?,
             termination: spec.termination.clone(),
             marker: spec.answer.marker.clone(),
-            prompt_note: agent::prompt_note(spec),
+            prompt_note: prompts::note(spec),
         })
     }
 
     /// Runs one attempt at one task. Dropping the future stops the run, and records a request in flight.
     pub async fn run(&self, assignment: &Assignment, trace: &dyn Trace) -> Result<Conclusion, Fault> {
-        let time_left = self.termination.timeout.map_or(Duration::MAX, |limit| limit.0);
-        let agents = self.agents.iter().map(|agent| (agent.role.name.as_str(), agent.role.tools.as_slice())).collect();
-        let tools = tool_use::ToolUse::open(&self.toolbox, agents, assignment, trace).await?;
+        let Rendered { task, systems } = self.prompts.render(assignment)?;
+        let tools = tool_use::ToolUse::open(&self.toolbox, &self.agents, assignment, trace).await?;
         let attached = attachments::Attached::to(assignment).await?;
-        run::Run::new(self, assignment, attached, tools, time_left, trace).conclude().await
+        let stage = Stage { team: self, assignment, trace, tools, systems };
+        run::Run::new(stage, &(task + &attached.note), attached.images).conclude().await
     }
 }

@@ -9,7 +9,9 @@ use kube::{CustomResource, KubeSchema, core::Rule};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Duration, Model, ModelOverride, SecretKeyRef, Tool};
+use super::{
+    ConfigMapKey, Duration, Evaluator, Graph, Handoff, Model, ModelOverride, SecretKeyRef, Selector, Tool, Topology,
+};
 
 /// A team of agents, which an EvalBatch measures.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
@@ -34,15 +36,33 @@ use super::{Duration, Model, ModelOverride, SecretKeyRef, Tool};
 )]
 #[x_kube(
     validation = names_agents("termination", "approveBy"),
+    validation = names_agents("termination", "stopAfter"),
     validation = names_agents("answer", "from"),
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EvalTeamSpec {
     /// The model of every agent that names no other.
     pub model: Model,
-    /// Who speaks next. In `RoundRobin` the agents take turns in the order listed.
+    /// Who speaks next: the agents in the order listed (`RoundRobin`), the one that a model picks (`Selector`), the
+    /// one that was handed over to (`Swarm`), or those that edges lead to (`Graph`).
     #[serde(default)]
     pub topology: Topology,
+    /// Settings of a `Selector` team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<Selector>,
+    /// The edges of a `Graph` team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub graph: Option<Graph>,
+    /// Comes before every agent's prompt. A template over the task's fields.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preamble: Option<String>,
+    /// Takes `preamble` from a ConfigMap in the team's namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preamble_config_map_ref: Option<ConfigMapKey>,
+    /// The first message, as a template over the task's fields. Defaults to `{{ question }}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub task_template: Option<String>,
     /// The agents. One is enough.
     #[schemars(length(min = 1, max = 64))]
     #[x_kube(validation = unique_names("two agents have the same name; rename one"))]
@@ -60,12 +80,6 @@ pub struct EvalTeamSpec {
     pub answer: AnswerFormat,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
-pub enum Topology {
-    #[default]
-    RoundRobin,
-}
-
 /// One member of a team.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
 #[serde(rename_all = "camelCase")]
@@ -74,12 +88,15 @@ pub struct Agent {
     #[schemars(length(min = 1, max = 64))]
     #[x_kube(validation = Rule::new("self != 'user'").message("user is the sender of the task; choose another name"))]
     pub name: String,
-    /// What the agent is for. It is stored with the results; `RoundRobin` shows it to no model.
+    /// What the agent is for. A selector reads it, and so do agents that can hand over to this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// The system prompt.
+    /// The system prompt. A template over the task's `id`, `question`, `family`, `labels` and `file_name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<String>,
+    /// Takes `prompt` from a ConfigMap in the team's namespace.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_config_map_ref: Option<ConfigMapKey>,
     /// The tools that the agent may call, such as `calculator`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
@@ -87,6 +104,20 @@ pub struct Agent {
     /// Overrides fields of the team's model for this agent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelOverride>,
+    /// Overrides `termination.maxToolRounds` for this agent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 1_000))]
+    pub max_tool_rounds: Option<u32>,
+    /// Makes the results of the last allowed round of tool calls the agent's message, with no further model call.
+    #[serde(default)]
+    pub raw_tool_output: bool,
+    /// In a `Swarm`, whom the agent may pass the turn to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub handoffs: Vec<Handoff>,
+    /// Makes this agent score the replies of others instead of taking turns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub evaluator: Option<Evaluator>,
 }
 
 /// When a run ends. A run that reaches a limit is scored on what was said.
@@ -112,6 +143,21 @@ pub struct Termination {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
     pub approve_by: Vec<String>,
+    /// Ends the run when one of these agents has spoken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
+    pub stop_after: Vec<String>,
+    /// In a `Swarm`, names outside the team, such as `user`. A handoff to one ends the run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
+    pub handoff_to: Vec<String>,
+    /// Whether a team without `approveText` stops once it has an answer. Turn it off for a debate of fixed length.
+    #[serde(default = "yes")]
+    pub finish_on_answer: bool,
+    /// A run that has used this many input and output tokens calls no model again. There is no limit by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub max_total_tokens: Option<u64>,
     /// The most time that a run may take, not counting waits for rate limits, retries or a budget.
     /// There is none by default.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -125,6 +171,10 @@ impl Default for Termination {
             max_tool_rounds: default_max_tool_rounds(),
             approve_text: None,
             approve_by: Vec::new(),
+            stop_after: Vec::new(),
+            handoff_to: Vec::new(),
+            finish_on_answer: true,
+            max_total_tokens: None,
             timeout: None,
         }
     }
@@ -138,7 +188,7 @@ pub struct AnswerFormat {
     /// added sentence.
     #[schemars(length(min = 1, max = 256))]
     pub marker: String,
-    /// The agents that may answer. Defaults to all but those in `termination.approveBy`.
+    /// The agents that may answer. Defaults to all but evaluators and those in `termination.approveBy`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64), inner(length(min = 1, max = 64)))]
     pub from: Vec<String>,
@@ -208,9 +258,20 @@ impl EvalTeamSpec {
         agent.model.as_ref().map_or_else(|| self.model.clone(), |over| self.model.with(over))
     }
 
-    /// The models that are called, one for each agent.
+    /// The model that picks speakers, if there is one.
+    pub fn selector_model(&self) -> Option<Model> {
+        let over = self.selector.as_ref().and_then(|selector| selector.model.as_ref());
+        (self.topology == Topology::Selector).then(|| over.map_or_else(|| self.model.clone(), |it| self.model.with(it)))
+    }
+
+    /// The agents that take turns, each with its place in `agents`.
+    pub fn speakers(&self) -> impl Iterator<Item = (usize, &Agent)> {
+        self.agents.iter().enumerate().filter(|(_, agent)| agent.evaluator.is_none())
+    }
+
+    /// The models that are called: one for each agent, then the selector's.
     pub fn models(&self) -> impl Iterator<Item = Model> {
-        self.agents.iter().map(|agent| self.model_of(agent))
+        self.agents.iter().map(|agent| self.model_of(agent)).chain(self.selector_model())
     }
 
     /// The entry of `tools` with this name, or else the built-in tool as it comes.
@@ -244,19 +305,31 @@ impl EvalTeamSpec {
             let counterpart = current.agents.iter().find(|other| other.name == agent.name);
             let wanted = refresh(self.model_of(agent), counterpart.map(|other| current.model_of(other)));
             if team.model_of(agent) != wanted {
-                // An override with an address inherits none of these, so it can also state their absence.
-                team.agents[index].model = Some(ModelOverride {
-                    base_url: Some(wanted.url().to_owned()),
-                    api_key_secret_ref: wanted.api_key_secret_ref,
-                    price: wanted.price,
-                    extra_body: wanted.extra_body,
-                    request_timeout: Some(wanted.request_timeout),
-                    ..agent.model.clone().unwrap_or_default()
-                });
+                pin_live_settings(&mut team.agents[index].model, wanted);
             }
+        }
+        let wanted = self.selector_model().map(|frozen| refresh(frozen, current.selector_model()));
+        if let Some(wanted) = wanted.filter(|wanted| team.selector_model().as_ref() != Some(wanted)) {
+            pin_live_settings(&mut team.selector.get_or_insert_default().model, wanted);
         }
         team
     }
+}
+
+/// An override with an address inherits none of these, so it can also state their absence.
+fn pin_live_settings(over: &mut Option<ModelOverride>, wanted: Model) {
+    *over = Some(ModelOverride {
+        base_url: Some(wanted.url().to_owned()),
+        api_key_secret_ref: wanted.api_key_secret_ref,
+        price: wanted.price,
+        extra_body: wanted.extra_body,
+        request_timeout: Some(wanted.request_timeout),
+        ..over.take().unwrap_or_default()
+    });
+}
+
+fn yes() -> bool {
+    true
 }
 
 fn default_max_messages() -> u32 {

@@ -3,7 +3,7 @@
 use anyhow::Context;
 use kube::ResourceExt;
 
-use super::{Hold, conditions, preflight};
+use super::{Hold, check_templates, conditions, preflight};
 use crate::{
     api::{BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, canonical},
     scoring::Scorer,
@@ -82,6 +82,7 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     }
 
     let (positions, census) = preflight::take_census(store.tasks(&dataset), &scorer).await?;
+    check_templates((&spec.team, &team), store.tasks(&dataset), &positions).await?;
     let new = NewBatch {
         namespace: &namespace,
         batch_id: &batch_id,

@@ -32,7 +32,7 @@ pub async fn reconcile(batch: Arc<Batch>, cx: Arc<Context>) -> kube::Result<Acti
             return Ok(Action::await_change());
         }
     };
-    let cluster = Cluster { cx: &cx, batch };
+    let cluster = Cluster::observe(&cx, batch).await;
     let team = cluster.team().ok();
     let stirred = cx.memory.update(batch, |memo| std::mem::take(&mut memo.stirred));
     if !stirred && is_at_rest(batch, team.as_ref()) {
@@ -90,7 +90,7 @@ enum Step {
 }
 
 async fn advance(cluster: &Cluster<'_>, seen: &mut Seen) -> Result<Step, Hold> {
-    let Cluster { cx, batch } = *cluster;
+    let Cluster { cx, batch, .. } = *cluster;
     if cx.migrated.get().is_none() {
         cx.store.ping().await?;
         return Err(anyhow!("the database is not migrated yet; the operator's log says why").into());

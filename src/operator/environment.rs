@@ -4,17 +4,30 @@ use anyhow::Context as _;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, ResourceExt};
 
-use super::{Context, call};
+use super::{Context, call, prompts};
 use crate::{
     api::{BlockReason, EvalBatch, EvalTeamSpec},
     batch::{Environment, Hold},
     dataset::Tasks,
     store::{BatchRecord, DatasetVersion, Store},
+    team::Unresolved,
 };
 
 pub struct Cluster<'a> {
     pub cx: &'a Context,
     pub batch: &'a EvalBatch,
+    /// Absent unless the team exists and can be read.
+    resolved: Option<kube::Result<Result<EvalTeamSpec, Unresolved>>>,
+}
+
+impl<'a> Cluster<'a> {
+    pub async fn observe(cx: &'a Context, batch: &'a EvalBatch) -> Self {
+        let resolved = match cx.caches.team_of(batch).as_ref().map(|team| &team.0) {
+            Some(Ok(team)) => Some(prompts::resolve(cx, team).await),
+            _ => None,
+        };
+        Self { cx, batch, resolved }
+    }
 }
 
 impl Environment for Cluster<'_> {
@@ -28,10 +41,16 @@ impl Environment for Cluster<'_> {
 
     fn team(&self) -> Result<EvalTeamSpec, Hold> {
         let name = &self.batch.spec.team;
-        match self.cx.caches.team_of(self.batch).as_ref().map(|team| &team.0) {
-            Some(Ok(team)) => Ok(team.spec.clone()),
-            Some(Err(invalid)) => Err(BlockReason::TeamInvalid.because(format!("team {name}: {invalid}")).into()),
-            None => {
+        let refuse = |problem| Err(BlockReason::TeamInvalid.because(format!("team {name}: {problem}")).into());
+        match (&self.resolved, self.cx.caches.team_of(self.batch).as_ref().map(|team| &team.0)) {
+            (Some(Ok(Ok(team))), _) => Ok(team.clone()),
+            (Some(Ok(Err(Unresolved::Invalid(problem)))), _) => refuse(problem.to_string()),
+            (Some(Ok(Err(missing))), _) => {
+                Err(Hold::Waiting { reason: "WaitingForConfigMap", message: format!("team {name}: {missing}") })
+            }
+            (Some(Err(error)), _) => Err(anyhow::anyhow!("cannot read a ConfigMap of team {name}: {error}").into()),
+            (None, Some(Err(invalid))) => refuse(invalid.to_string()),
+            (None, _) => {
                 let message = format!("there is no EvalTeam {name} in this namespace yet; apply it, or mend spec.team");
                 Err(Hold::Waiting { reason: "WaitingForTeam", message })
             }

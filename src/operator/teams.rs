@@ -9,22 +9,34 @@ use kube_runtime::controller::Action;
 use super::{
     Context,
     cache::{Team, batches_of},
-    status,
+    prompts, status,
 };
 use crate::{
-    api::{BlockReason, EvalBatch, EvalTeam, EvalTeamStatus, Phase, canonical},
+    api::{BlockReason, EvalBatch, EvalTeam, EvalTeamSpec, EvalTeamStatus, Phase, canonical},
     batch::condition,
-    team,
+    team::{self, Unresolved},
 };
+
+/// The operator may not watch ConfigMaps. A change that it finds reaches the team's batches through the status.
+const READ_PROMPTS_EVERY: Duration = Duration::from_secs(5);
 
 pub async fn reconcile(guarded: Arc<Team>, cx: Arc<Context>) -> kube::Result<Action> {
     match &guarded.0 {
         Err(invalid) => status::write_unreadable::<EvalTeam>(&cx, invalid, BlockReason::TeamInvalid).await?,
         Ok(team) => {
+            let resolved = prompts::resolve(&cx, team).await?;
             let batches = batches_of(&cx.caches.batches, &guarded);
-            let status = team_status(team, batches.iter().filter_map(|batch| batch.0.as_ref().ok()), Timestamp::now());
+            let status = team_status(
+                team,
+                &resolved,
+                batches.iter().filter_map(|batch| batch.0.as_ref().ok()),
+                Timestamp::now(),
+            );
             if team.status.as_ref() != Some(&status) {
                 status::write::<EvalTeam>(&cx, &team.metadata, &status).await?;
+            }
+            if !team::config_maps(&team.spec).is_empty() {
+                return Ok(Action::requeue(READ_PROMPTS_EVERY));
             }
         }
     }
@@ -33,11 +45,16 @@ pub async fn reconcile(guarded: Arc<Team>, cx: Arc<Context>) -> kube::Result<Act
 
 pub fn retry(team: Arc<Team>, error: &kube::Error, cx: Arc<Context>) -> Action {
     cx.metrics.reconcile_errors.inc();
-    tracing::warn!(namespace = team.namespace(), team = team.name_any(), "cannot write the status: {error}");
+    tracing::warn!(namespace = team.namespace(), team = team.name_any(), "cannot bring the status up to date: {error}");
     Action::requeue(Duration::from_secs(5))
 }
 
-fn team_status<'a>(team: &EvalTeam, batches: impl Iterator<Item = &'a EvalBatch>, now: Timestamp) -> EvalTeamStatus {
+fn team_status<'a>(
+    team: &EvalTeam,
+    resolved: &Result<EvalTeamSpec, Unresolved>,
+    batches: impl Iterator<Item = &'a EvalBatch>,
+    now: Timestamp,
+) -> EvalTeamStatus {
     let finished =
         batches.filter_map(|batch| Some((batch, batch.status.as_ref().filter(|s| s.phase == Phase::Completed)?)));
     // Times have whole seconds, so the place in the history breaks a tie.
@@ -46,9 +63,18 @@ fn team_status<'a>(team: &EvalTeam, batches: impl Iterator<Item = &'a EvalBatch>
         (finished_at, status.history.as_ref().map(|history| history.runs), batch.name_any())
     });
 
-    let problem = team::validate(&team.spec).err().map(|problem| problem.to_string());
+    let problem = match resolved {
+        Ok(spec) => team::validate(spec).err().map(|problem| problem.to_string()),
+        Err(problem) => Some(problem.to_string()),
+    };
     let facts = match &problem {
         None => vec![("Ready", true, "Valid", "")],
+        Some(problem) if matches!(resolved, Err(Unresolved::NoConfigMap { .. })) => {
+            vec![
+                ("Ready", false, "WaitingForConfigMap", &**problem),
+                ("Reconciling", true, "WaitingForConfigMap", problem),
+            ]
+        }
         Some(problem) => vec![("Ready", false, "TeamInvalid", &**problem), ("Stalled", true, "TeamInvalid", problem)],
     };
     let previous = team.status.as_ref().map_or(&[][..], |status| &status.conditions);
@@ -56,8 +82,8 @@ fn team_status<'a>(team: &EvalTeam, batches: impl Iterator<Item = &'a EvalBatch>
     EvalTeamStatus {
         observed_generation: generation.unwrap_or_default(),
         valid: Some(problem.is_none()),
-        prompt_bundle_hash: Some(team::prompt_bundle_hash(&team.spec)),
-        team_hash: Some(canonical::hash(&team::conditions(&team.spec))),
+        prompt_bundle_hash: resolved.as_ref().ok().map(team::prompt_bundle_hash),
+        team_hash: resolved.as_ref().ok().map(|spec| canonical::hash(&team::conditions(spec))),
         latest_batch: latest.map(|(batch, _)| batch.name_any()),
         pass_at_1: latest.and_then(|(_, status)| status.summary.pass_at_1),
         streak: latest.and_then(|(_, status)| status.streak.clone()),

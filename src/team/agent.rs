@@ -1,9 +1,9 @@
-//! What each agent is told and may do.
+//! What each agent may do.
 
+use super::handoff::Handoff;
 use crate::{
     api::{self, EvalTeamSpec},
-    model::{Client, ToolDefinition},
-    tools,
+    model::Client,
 };
 
 pub struct Agent {
@@ -13,51 +13,40 @@ pub struct Agent {
 
 pub struct Role {
     pub name: String,
-    /// The prompt as it is sent.
-    pub system: Option<String>,
     pub tools: Vec<String>,
-    pub definitions: Vec<ToolDefinition>,
+    pub handoffs: Vec<Handoff>,
+    pub max_tool_rounds: u32,
+    pub raw_tool_output: bool,
     pub answers: bool,
     pub approves: bool,
+    pub has_last_word: bool,
 }
 
 impl Role {
     pub fn new(spec: &EvalTeamSpec, agent: &api::Agent) -> Self {
-        let prompt = agent.prompt.clone().filter(|prompt| !prompt.trim().is_empty());
-        let sentence = needs_format(spec, agent).then(|| format_sentence(spec));
-        let approvers = &spec.termination.approve_by;
+        let termination = &spec.termination;
         Self {
             name: agent.name.clone(),
-            system: prompt.into_iter().chain(sentence).reduce(|prompt, sentence| format!("{prompt}\n\n{sentence}")),
-            definitions: agent.tools.iter().filter_map(|name| tools::define(&spec.tool(name))).collect(),
             tools: agent.tools.clone(),
+            handoffs: agent.handoffs.iter().map(|handoff| Handoff::new(spec, handoff)).collect(),
+            max_tool_rounds: agent.max_tool_rounds.unwrap_or(termination.max_tool_rounds),
+            raw_tool_output: agent.raw_tool_output,
             answers: may_answer(spec, agent),
-            approves: approvers.is_empty() || approvers.contains(&agent.name),
+            approves: termination.approve_by.is_empty() || termination.approve_by.contains(&agent.name),
+            has_last_word: termination.stop_after.contains(&agent.name),
         }
+    }
+
+    pub fn handoff(&self, tool: &str) -> Option<&Handoff> {
+        self.handoffs.iter().find(|handoff| handoff.tool.name == tool)
     }
 }
 
-/// If every agent is an approver, they all may answer.
+/// If every agent that takes turns is an approver, they all may answer.
 pub fn may_answer(spec: &EvalTeamSpec, agent: &api::Agent) -> bool {
     let approves = |agent: &api::Agent| spec.termination.approve_by.contains(&agent.name);
     match spec.answer.from.as_slice() {
-        [] => !approves(agent) || spec.agents.iter().all(approves),
+        [] => agent.evaluator.is_none() && (!approves(agent) || spec.speakers().all(|(_, agent)| approves(agent))),
         from => from.contains(&agent.name),
     }
-}
-
-pub fn prompt_note(spec: &EvalTeamSpec) -> String {
-    let told: Vec<_> = spec.agents.iter().filter(|agent| needs_format(spec, agent)).map(|agent| &*agent.name).collect();
-    match told.as_slice() {
-        [] => String::new(),
-        told => format!("\n\n[Added to the prompt of {}] {}", told.join(", "), format_sentence(spec)),
-    }
-}
-
-fn needs_format(spec: &EvalTeamSpec, agent: &api::Agent) -> bool {
-    may_answer(spec, agent) && !agent.prompt.as_ref().is_some_and(|prompt| prompt.contains(&spec.answer.marker))
-}
-
-fn format_sentence(spec: &EvalTeamSpec) -> String {
-    format!("When you have the answer, end your reply with \"{}\" followed by the answer alone.", spec.answer.marker)
 }

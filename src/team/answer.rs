@@ -15,8 +15,13 @@ pub fn update(answer: &mut Answer, reply: &str, marker: &str, approve_text: Opti
                 .unwrap_or(text);
             *answer = Answer { text: text.to_owned(), format_valid: true };
         }
-        None if answer.format_valid => {}
-        None => reply.trim().clone_into(&mut answer.text),
+        None => update_unmarked(answer, reply),
+    }
+}
+
+pub fn update_unmarked(answer: &mut Answer, reply: &str) {
+    if !answer.format_valid {
+        reply.trim().clone_into(&mut answer.text);
     }
 }
 

@@ -21,6 +21,8 @@ pub enum MessageType {
     ToolCall,
     ToolResult,
     ToolError,
+    SelectorDecision,
+    EvaluatorScore,
     FinalAnswer,
 }
 
@@ -61,6 +63,12 @@ pub struct Event {
     pub tool_result_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selected_next_agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector_reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eval_meta: Option<serde_json::Value>,
 }
 
 impl Event {
@@ -77,6 +85,24 @@ impl Event {
 
     pub(super) fn message(agent: &str, reply: &Reply, took: Duration) -> Self {
         Self::from_agent(MessageType::AgentMessage, agent).with_reply(reply, took)
+    }
+
+    /// A message that came of tool calls, whose event already stands for the model call.
+    pub(super) fn relayed(agent: &str, text: &str) -> Self {
+        Self::from_agent(MessageType::AgentMessage, agent).with_content(text)
+    }
+
+    /// `took` is absent if no model was asked.
+    pub(super) fn selector_decision(next: &str, reason: &str, took: Option<Duration>) -> Self {
+        let mut event = Self::from_agent(MessageType::SelectorDecision, "selector");
+        event.selected_next_agent = Some(next.to_owned());
+        event.selector_reason = event.keep(reason);
+        event.latency_ms = took.map(|took| took.as_millis() as u64);
+        event
+    }
+
+    pub(super) fn evaluation(evaluator: &str) -> Self {
+        Self::from_agent(MessageType::EvaluatorScore, evaluator)
     }
 
     pub(super) fn tool_call(agent: &str, call: &ToolCall) -> Self {
@@ -102,9 +128,12 @@ impl Event {
     }
 
     pub(super) fn final_answer(text: &str) -> Self {
-        let mut event = Self { message_type: MessageType::FinalAnswer, ..Self::default() };
-        event.content = event.keep(text);
-        event
+        Self { message_type: MessageType::FinalAnswer, ..Self::default() }.with_content(text)
+    }
+
+    pub(super) fn with_content(mut self, text: &str) -> Self {
+        self.content = self.keep(text);
+        self
     }
 
     /// Makes this the event that stands for a model call.

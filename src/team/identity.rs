@@ -2,19 +2,28 @@
 
 use serde_json::{Value, json};
 
-use super::agent::Role;
-use crate::api::{EvalTeamSpec, Tool, Topology, canonical};
+use super::{handoff, prompts, selector};
+use crate::{
+    api::{EvalTeamSpec, Tool, Topology, canonical},
+    tools,
+};
 
 /// The canonical form of everything that affects results, in the shape of the spec.
 pub fn conditions(spec: &EvalTeamSpec) -> Value {
     let mut relevant = spec.clone();
     relevant.tools = spec.used_tools().filter(|tool| *tool != Tool::named(&tool.name)).collect();
     relevant.termination.approve_by.sort();
+    relevant.termination.stop_after.sort();
+    relevant.termination.handoff_to.sort();
     relevant.answer.from.sort();
+    if let Some(selector) = &mut relevant.selector {
+        selector.model = None;
+    }
     for agent in &mut relevant.agents {
         agent.model = None;
         match spec.topology {
-            Topology::RoundRobin => agent.description = None,
+            Topology::Selector | Topology::Swarm if agent.evaluator.is_none() => {}
+            _ => agent.description = None,
         }
     }
 
@@ -23,7 +32,8 @@ pub fn conditions(spec: &EvalTeamSpec) -> Value {
     // What counts is the model that results, since a live field of an override can drop `extraBody`.
     for (index, model) in spec.models().map(|model| model.conditions()).enumerate() {
         if model != form["model"] {
-            form["agents"][index]["model"] = model;
+            let owner = if index < spec.agents.len() { &mut form["agents"][index] } else { &mut form["selector"] };
+            owner["model"] = model;
         }
     }
     form
@@ -31,8 +41,19 @@ pub fn conditions(spec: &EvalTeamSpec) -> Value {
 
 /// Stands for the prompts as they are sent, the tools as they are described, and the topology.
 pub fn prompt_bundle_hash(spec: &EvalTeamSpec) -> String {
-    let roles = spec.agents.iter().map(|agent| Role::new(spec, agent));
-    let agents: Vec<_> =
-        roles.map(|role| json!({"name": role.name, "prompt": role.system, "tools": role.definitions})).collect();
-    canonical::hash(&json!({"topology": spec.topology, "agents": agents}))
+    let agents = spec.agents.iter().map(|agent| {
+        let tools = agent.tools.iter().filter_map(|name| tools::define(&spec.tool(name)));
+        let tools: Vec<_> = tools.chain(agent.handoffs.iter().map(|it| handoff::define(spec, it))).collect();
+        json!({"name": agent.name, "prompt": prompts::system_source(spec, agent), "tools": tools})
+    });
+    let mut bundle = json!({"topology": spec.topology, "agents": agents.collect::<Value>()});
+    if let Some(template) = &spec.task_template {
+        bundle["task"] = json!(template);
+    }
+    match spec.topology {
+        Topology::Selector => bundle["selector"] = json!([selector::prompt(spec), selector::roles(spec)]),
+        Topology::Graph => bundle["graph"] = canonical::form(&spec.graph.clone().unwrap_or_default()),
+        Topology::RoundRobin | Topology::Swarm => {}
+    }
+    canonical::hash(&bundle)
 }

@@ -3,6 +3,8 @@
 mod conversations;
 mod faults;
 mod specs;
+mod templates;
+mod topologies;
 
 use std::sync::{Arc, Mutex};
 

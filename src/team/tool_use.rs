@@ -9,7 +9,7 @@ use std::{
 use futures::future::try_join_all;
 use tokio::time::Instant;
 
-use super::{Assignment, Event, Trace};
+use super::{Assignment, Event, Trace, agent::Agent, handoff::Handoff};
 use crate::{
     model::{Fault, Message, Reply, ToolCall, ToolDefinition},
     tools::{Context, Failure, Materials, Offer, Output, Toolbox},
@@ -30,14 +30,15 @@ pub struct ToolUse<'a> {
 struct Kit<'a> {
     agent: &'a str,
     offers: Vec<Offer<'a>>,
+    handoffs: &'a [Handoff],
     definitions: Vec<ToolDefinition>,
 }
 
 impl<'a> ToolUse<'a> {
-    /// `agents` gives each agent's name and the tools that it lists. Later calls name an agent by its place there.
+    /// Later calls name an agent by its place in `agents`.
     pub async fn open(
         toolbox: &'a Toolbox,
-        agents: Vec<(&'a str, &'a [String])>,
+        agents: &'a [Agent],
         assignment: &Assignment,
         trace: &'a dyn Trace,
     ) -> Result<Self, Fault> {
@@ -49,11 +50,16 @@ impl<'a> ToolUse<'a> {
             files: assignment.files.clone(),
         });
         let mut kits = Vec::new();
-        for (agent, names) in agents {
-            let offers = toolbox.offers(names, &context).await.map_err(Fault::ToolUnavailable)?;
+        for Agent { role, .. } in agents {
+            let offers = toolbox.offers(&role.tools, &context).await.map_err(Fault::ToolUnavailable)?;
             kits.push(Kit {
-                agent,
-                definitions: offers.iter().map(|offer| offer.definition.clone()).collect(),
+                agent: &role.name,
+                handoffs: &role.handoffs,
+                definitions: offers
+                    .iter()
+                    .map(|offer| offer.definition.clone())
+                    .chain(role.handoffs.iter().map(|handoff| handoff.tool.clone()))
+                    .collect(),
                 offers,
             });
         }
@@ -103,6 +109,9 @@ impl<'a> ToolUse<'a> {
                 Err(Failure::Error(error)) => Err(error),
                 Err(Failure::Unavailable(cause)) => return Err(Fault::ToolUnavailable(cause)),
             },
+            None if let Some(handoff) = kit.handoffs.iter().find(|it| it.tool.name == call.name) => {
+                Ok(handoff.message.clone().into())
+            }
             None => {
                 let known: Vec<_> = kit.definitions.iter().map(|tool| &tool.name).collect();
                 Err(format!("there is no tool \"{:.64}\"; your tools are {known:?}", call.name))

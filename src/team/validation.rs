@@ -1,9 +1,14 @@
 //! Refuses a team that could not run, before anything is spent.
 
+mod order;
+
 use std::collections::HashSet;
 
-use super::agent::may_answer;
-use crate::{api::EvalTeamSpec, model, tools};
+use super::{Prompts, agent::may_answer};
+use crate::{
+    api::{EvalTeamSpec, Topology},
+    model, tools,
+};
 
 /// Names the field, the cause and the way out.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -11,7 +16,8 @@ use crate::{api::EvalTeamSpec, model, tools};
 pub struct InvalidTeam(pub String);
 
 pub fn validate(spec: &EvalTeamSpec) -> Result<(), InvalidTeam> {
-    agents(spec).and_then(|()| models(spec)).and_then(|()| tools(spec)).and_then(|()| ending(spec)).map_err(InvalidTeam)
+    [agents, models, tools, order::check, ending].iter().try_for_each(|check| check(spec)).map_err(InvalidTeam)?;
+    Prompts::new(spec).map(drop)
 }
 
 fn agents(spec: &EvalTeamSpec) -> Result<(), String> {
@@ -32,7 +38,8 @@ fn agents(spec: &EvalTeamSpec) -> Result<(), String> {
 fn models(spec: &EvalTeamSpec) -> Result<(), String> {
     model::check(&spec.model).map_err(|problem| format!("spec.model.{problem}"))?;
     spec.models().enumerate().try_for_each(|(index, model)| {
-        model::check(&model).map_err(|problem| format!("spec.agents[{index}].model.{problem}"))
+        let owner = if index < spec.agents.len() { format!("agents[{index}]") } else { "selector".into() };
+        model::check(&model).map_err(|problem| format!("spec.{owner}.model.{problem}"))
     })
 }
 
@@ -45,7 +52,8 @@ fn tools(spec: &EvalTeamSpec) -> Result<(), String> {
 
 fn ending(spec: &EvalTeamSpec) -> Result<(), String> {
     let termination = &spec.termination;
-    let agents: Vec<_> = spec.agents.iter().map(|agent| agent.name.as_str()).collect();
+    let agents: Vec<_> = spec.speakers().map(|(_, agent)| agent.name.as_str()).collect();
+    among("spec.termination.stopAfter", termination.stop_after.iter(), "agent", &agents)?;
     among("spec.termination.approveBy", termination.approve_by.iter(), "agent", &agents)?;
     among("spec.answer.from", spec.answer.from.iter(), "agent", &agents)?;
     let problem = match termination.approve_text.as_deref() {
@@ -65,7 +73,10 @@ fn ending(spec: &EvalTeamSpec) -> Result<(), String> {
 }
 
 fn room_for_an_answer(spec: &EvalTeamSpec) -> Result<(), String> {
-    let needed = 2 + spec.agents.iter().take_while(|agent| !may_answer(spec, agent)).count();
+    let needed = match spec.topology {
+        Topology::RoundRobin => 2 + spec.speakers().take_while(|(_, agent)| !may_answer(spec, agent)).count(),
+        _ => 2,
+    };
     match spec.termination.max_messages {
         limit if (limit as usize) < needed => Err(format!(
             "spec.termination.maxMessages is {limit}, so no agent that may answer would speak (the task counts as a \

@@ -30,7 +30,7 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
-  # Datasets.
+  # Datasets and prompts.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get]

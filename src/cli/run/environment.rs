@@ -9,6 +9,7 @@ use crate::{
     batch::{Environment, Hold},
     dataset::Tasks,
     store::{BatchRecord, DatasetVersion, LOCAL_OWNER, Store},
+    team,
 };
 
 pub struct Files<'a> {
@@ -42,7 +43,9 @@ impl Environment for Files<'_> {
                 format!("there is no EvalTeam {name:?} (found: {found:?}); name its file with -f, or mend spec.team");
             BlockReason::TeamInvalid.because(problem)
         };
-        Ok(self.find(&self.manifests.teams, name).ok_or_else(missing)?.spec.clone())
+        let declared = &self.find(&self.manifests.teams, name).ok_or_else(missing)?.spec;
+        let resolved = team::resolve(declared, |name| self.find(&self.manifests.config_maps, name));
+        Ok(resolved.map_err(|problem| BlockReason::TeamInvalid.because(format!("team {name}: {problem}")))?)
     }
 
     async fn dataset(&self, store: &Store) -> Result<DatasetVersion, Hold> {
