@@ -486,6 +486,50 @@ spec:
                 - key
                 - name
                 type: object
+              sandbox:
+                default:
+                  image: docker.io/library/python:3.13-slim
+                  maxOutput: 16Ki
+                  memory: 1Gi
+                  network: false
+                  timeout: 1m
+                description: Where the `python` and `bash` tools run.
+                properties:
+                  image:
+                    default: docker.io/library/python:3.13-slim
+                    description: The image that the code runs in on a cluster. With no cluster, this machine's `python3` and `bash` run it.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  maxOutput:
+                    default: 16Ki
+                    description: How much is kept of an execution's standard output, and of its standard error. The middle is left out.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number above zero with the unit Ki, Mi or Gi, such as 512Mi
+                      rule: self.matches('^[1-9][0-9]{0,8}[KMG]i$')
+                  memory:
+                    default: 1Gi
+                    description: The most memory that one execution may use, with all its processes.
+                    maxLength: 16
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number above zero with the unit Ki, Mi or Gi, such as 512Mi
+                      rule: self.matches('^[1-9][0-9]{0,8}[KMG]i$')
+                  network:
+                    default: false
+                    description: Lets the code connect to every address that the worker can reach.
+                    type: boolean
+                  timeout:
+                    default: 1m
+                    description: The most time that one execution may take.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                      rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                type: object
               selector:
                 description: Settings of a `Selector` team.
                 nullable: true

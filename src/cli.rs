@@ -6,6 +6,7 @@ mod init;
 pub mod output;
 mod run;
 mod serve;
+mod sidecar;
 mod signals;
 mod terminal;
 
@@ -41,6 +42,9 @@ enum Command {
     Operator(operator::Options),
     /// Serve as a worker; the operator's Jobs run this
     Worker(serve::Worker),
+    /// Run code and programs for a worker; the operator's Jobs run this
+    #[command(subcommand)]
+    Sidecar(sidecar::Sidecar),
     /// Serve a scripted model that solves sums, to try things without a key
     ScriptedModel(serve::ScriptedModel),
 }
@@ -75,6 +79,7 @@ impl Command {
             Self::InitDb(init) => init.run().await?,
             Self::Operator(options) => serve::operator(options).await?,
             Self::Worker(worker) => worker.run().await?,
+            Self::Sidecar(sidecar) => sidecar.run().await?,
             Self::ScriptedModel(model) => model.run().await?,
         }
         Ok(ExitCode::SUCCESS)

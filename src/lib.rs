@@ -8,6 +8,7 @@ pub mod dataset;
 pub mod http;
 pub mod model;
 pub mod operator;
+pub mod sandbox;
 pub mod scoring;
 pub mod stats;
 pub mod store;

@@ -20,7 +20,7 @@ use std::{
 };
 
 use self::method::Method;
-use crate::{api::Scoring, dataset::Task};
+use crate::{api::Scoring, dataset::Task, sandbox::Sandbox};
 
 /// How good an answer is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,7 +62,7 @@ pub struct Scorer {
 }
 
 impl Scorer {
-    pub fn new(scoring: &Scoring) -> Result<Self, String> {
+    pub fn new(scoring: &Scoring, _: &Sandbox) -> Result<Self, String> {
         if !(0.0..=1.0).contains(&scoring.max_excluded) {
             return Err(format!("scoring.maxExcluded is {}; set it to a share from 0 to 1", scoring.max_excluded));
         }

@@ -41,6 +41,7 @@ use crate::{
     api::{EvalTeamSpec, Model, SecretKeyRef, Termination, Topology},
     dataset::{Attachment, Document, Files, Task},
     model::{self, Client, Fault, Meter},
+    sandbox::Sandbox,
     tools::Toolbox,
 };
 
@@ -147,6 +148,7 @@ impl Team {
     pub fn new(
         spec: &EvalTeamSpec,
         secrets: &dyn Fn(&SecretKeyRef) -> Result<String, String>,
+        sandbox: &Sandbox,
     ) -> Result<Self, InvalidTeam> {
         validate(spec)?;
         if let Some(name) = config_maps(spec).first() {
@@ -172,7 +174,7 @@ impl Team {
         };
         Ok(Self {
             agents,
-            toolbox: Toolbox::new(spec, secrets).map_err(InvalidTeam)?,
+            toolbox: Toolbox::new(spec, secrets, sandbox).map_err(InvalidTeam)?,
             speakers: spec.speakers().map(|(index, _)| index).collect(),
             evaluators: Evaluator::all(spec),
             order,

@@ -2,6 +2,7 @@
 
 pub mod calculator;
 mod catalogue;
+pub mod code;
 mod context;
 pub mod image;
 mod toolbox;
@@ -15,7 +16,7 @@ pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
 pub use context::{Context, Materials};
 pub use toolbox::{Offer, Toolbox};
 
-use crate::model::Image;
+use crate::{model::Image, sandbox};
 
 /// An error about arguments may quote them, and stays in every later request.
 const MAX_ARGUMENT_ERROR_CHARS: usize = 300;
@@ -24,6 +25,11 @@ const MAX_ARGUMENT_ERROR_CHARS: usize = 300;
 pub trait Tool: Send + Sync {
     /// Calls run concurrently. The toolbox drops the future at the timeout and cuts what is over the cap.
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>>;
+
+    /// Whether the tool keeps to a timeout and a cap by itself, so that the toolbox must not.
+    fn limits_itself(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -58,6 +64,10 @@ pub enum Failure {
     Unavailable(String),
 }
 
+impl Limits {
+    const NONE: Self = Self { timeout: Duration::MAX, output_bytes: usize::MAX };
+}
+
 impl Call<'_> {
     /// Models send an empty string for no arguments.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
@@ -73,6 +83,15 @@ impl Call<'_> {
 impl From<String> for Output {
     fn from(text: String) -> Self {
         Self { text, images: Vec::new() }
+    }
+}
+
+impl From<sandbox::Error> for Failure {
+    fn from(error: sandbox::Error) -> Self {
+        match error {
+            sandbox::Error::Unavailable(cause) => Self::Unavailable(cause),
+            sandbox::Error::Failed(cause) => Self::Error(cause),
+        }
     }
 }
 

@@ -21,6 +21,7 @@ use self::{
 };
 use crate::{
     api::{SecretKeyRef, canonical},
+    sandbox::Sandbox,
     scoring::Scorer,
     store::{Claimant, Demand, Receipt, TryId, WorkerConnection},
     team::Team,
@@ -57,13 +58,20 @@ pub struct Stop {
 }
 
 /// Works until none of the claimant's tasks has a run that may start, or until stopped.
-pub async fn work(database_url: &str, claimant: Claimant, secrets: &Secrets, stop: &Stop) -> Result<()> {
+pub async fn work(
+    database_url: &str,
+    claimant: Claimant,
+    secrets: &Secrets,
+    sandbox: &Sandbox,
+    stop: &Stop,
+) -> Result<()> {
     let (notes, inbox) = mpsc::unbounded_channel();
     let now = Instant::now();
     let mut worker = Worker {
         connection: WorkerConnection::new(database_url)?,
         claimant,
         secrets,
+        sandbox,
         stop: Stop { drain: stop.drain.child_token(), abort: stop.abort.child_token() },
         notes,
         inbox,
@@ -84,6 +92,7 @@ struct Worker<'a> {
     connection: WorkerConnection,
     claimant: Claimant,
     secrets: &'a Secrets,
+    sandbox: &'a Sandbox,
     stop: Stop,
     notes: mpsc::UnboundedSender<(TryId, Note)>,
     inbox: mpsc::UnboundedReceiver<(TryId, Note)>,
@@ -186,8 +195,8 @@ impl Worker<'_> {
     async fn build_runner(&mut self) -> Result<Option<(Arc<Runner>, i32)>> {
         let Some(settings) = self.connection.settings(self.claimant.batch_key).await? else { return Ok(None) };
         let runner = Runner {
-            team: Team::new(&settings.team, self.secrets)?,
-            scorer: Scorer::new(&settings.scoring).map_err(|problem| anyhow!(problem))?,
+            team: Team::new(&settings.team, self.secrets, self.sandbox)?,
+            scorer: Scorer::new(&settings.scoring, self.sandbox).map_err(|problem| anyhow!(problem))?,
             files: Arc::new(self.connection.files(self.claimant.batch_key)),
             notes: self.notes.clone(),
             drain: self.stop.drain.clone(),

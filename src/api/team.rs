@@ -10,7 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ConfigMapKey, Duration, Evaluator, Graph, Handoff, Model, ModelOverride, SecretKeyRef, Selector, Tool, Topology,
+    ConfigMapKey, Duration, Evaluator, Graph, Handoff, Model, ModelOverride, Sandbox, SecretKeyRef, Selector, Tool,
+    Topology,
 };
 
 /// A team of agents, which an EvalBatch measures.
@@ -72,6 +73,9 @@ pub struct EvalTeamSpec {
     #[schemars(length(max = 64))]
     #[x_kube(validation = unique_names("a tool is listed twice; remove one entry"))]
     pub tools: Vec<Tool>,
+    /// Where the `python` and `bash` tools run.
+    #[serde(default)]
+    pub sandbox: Sandbox,
     /// When a run ends.
     #[serde(default)]
     pub termination: Termination,

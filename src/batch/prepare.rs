@@ -57,7 +57,8 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     }
 
     let team = resolve_team(spec, environment)?;
-    let scorer = Scorer::new(&spec.scoring).map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
+    let scorer = Scorer::new(&spec.scoring, &Default::default())
+        .map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
     let version = conditions::team_version(&spec.team, &team);
     let dataset = environment.dataset(store).await?;
     let conditions = conditions::resolved(spec, &version, &dataset);

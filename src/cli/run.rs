@@ -19,6 +19,7 @@ use super::{
 use crate::{
     api::{BlockReason, EvalBatch, Manifests, SecretKeyRef},
     batch::{self, Environment, Hold, Observation, Standing},
+    sandbox::Sandbox,
     store::{BatchRecord, Claimant, LOCAL_OWNER, Store},
     team::Team,
     worker::{self, Stop},
@@ -66,10 +67,11 @@ impl Run {
         let all_ready = batches.iter().all(|(_, prepared)| prepared.record.is_ok());
 
         let stop = Signals::new()?.into_stop();
-        for record in batches.iter().filter_map(|(_, prepared)| prepared.record.as_ref().ok()).filter(|_| all_ready) {
+        let ready = batches.iter().filter_map(|(files, prepared)| Some((files, prepared.record.as_ref().ok()?)));
+        for (files, record) in ready.filter(|_| all_ready) {
             if !record.settings.paused && !stop.drain.is_cancelled() {
                 store.retry_crashed(record.batch_key).await?;
-                progress::show_during(store, record, &stop, work(&database, record, &stop)).await?;
+                progress::show_during(store, record, &stop, work(&database, record, &files.sandbox(), &stop)).await?;
             }
         }
 
@@ -96,7 +98,8 @@ async fn check_before_spending(store: &Store, files: &Files<'_>, record: &BatchR
     let spec = &files.batch.spec;
     batch::check_exclusions(&record.census, spec.scoring.max_excluded)?;
     if store.progress(record.batch_key, 0).await?.owes_runs() {
-        Team::new(&record.settings.team, &key).map_err(|problem| BlockReason::ModelUnavailable.because(problem))?;
+        Team::new(&record.settings.team, &key, &files.sandbox())
+            .map_err(|problem| BlockReason::ModelUnavailable.because(problem))?;
     }
     if let Some(baseline) = &spec.gate.baseline {
         let names_it = |batch: &EvalBatch| [batch.batch_id(), batch.name_any()].contains(baseline);
@@ -115,7 +118,7 @@ fn key(secret: &SecretKeyRef) -> Result<String, String> {
 }
 
 /// Works until the batch owes nothing, cannot go on, or is stopped.
-async fn work(database: &Database, record: &BatchRecord, stop: &Stop) -> Result<()> {
+async fn work(database: &Database, record: &BatchRecord, sandbox: &Sandbox, stop: &Stop) -> Result<()> {
     let claimant = Claimant {
         batch_key: record.batch_key,
         owner: LOCAL_OWNER.into(),
@@ -140,7 +143,7 @@ async fn work(database: &Database, record: &BatchRecord, stop: &Stop) -> Result<
             // Another command holds them, or one that was killed and whose leases must run out.
             tokio::time::sleep(WATCH_OTHERS_EVERY).await;
         } else {
-            worker::work(&database.url, claimant.clone(), &key, stop).await?;
+            worker::work(&database.url, claimant.clone(), &key, sandbox, stop).await?;
         }
     }
 }

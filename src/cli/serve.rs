@@ -11,6 +11,7 @@ use crate::{
     api::SecretKeyRef,
     model::scripted,
     operator,
+    sandbox::Sandbox,
     store::{BatchKey, Claimant},
     worker,
 };
@@ -58,7 +59,7 @@ impl Worker {
             env::var(worker::key_variable(secret))
                 .map_err(|_| format!("this pod was not given the Secret {}", secret.name))
         };
-        worker::work(&self.database_url, claimant, &key, &Signals::new()?.into_stop()).await
+        worker::work(&self.database_url, claimant, &key, &Sandbox::in_pod(), &Signals::new()?.into_stop()).await
     }
 }
 

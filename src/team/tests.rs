@@ -79,7 +79,7 @@ fn spec(base_url: &str, mut fields: Value) -> EvalTeamSpec {
 }
 
 fn team(base_url: &str, fields: Value) -> Team {
-    Team::new(&spec(base_url, fields), &|_| Ok(format!("{KEY}\n"))).unwrap()
+    Team::new(&spec(base_url, fields), &|_| Ok(format!("{KEY}\n")), &Default::default()).unwrap()
 }
 
 async fn observe(team: &Team, question: &str, attempt: u32) -> Observed {

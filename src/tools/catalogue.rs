@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use serde_json::{Value, value::to_raw_value};
 
-use super::{Limits, Tool, calculator};
+use super::{Limits, Tool, calculator, code};
 use crate::{
     api::{self, EvalTeamSpec, SecretKeyRef},
     model::ToolDefinition,
+    sandbox::Sandbox,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_OUTPUT_BYTES: u32 = 20_000;
 
-pub const BUILT_IN: &[BuiltIn] = &[calculator::TOOL];
+pub const BUILT_IN: &[BuiltIn] = &[calculator::TOOL, code::PYTHON, code::BASH];
 
 pub struct BuiltIn {
     pub name: &'static str,
@@ -29,6 +30,7 @@ pub struct BuiltIn {
 pub struct Setup<'a> {
     pub team: &'a EvalTeamSpec,
     pub entry: &'a api::Tool,
+    pub sandbox: &'a Sandbox,
     /// Gives a secret's value, or says why it cannot.
     pub secrets: &'a dyn Fn(&SecretKeyRef) -> Result<String, String>,
 }

@@ -8,7 +8,10 @@ use std::{
 use bytes::Bytes;
 
 use super::Failure;
-use crate::dataset::{Attachment, Document, Files, MemoryFiles};
+use crate::{
+    dataset::{Attachment, Document, Files, MemoryFiles},
+    sandbox::File,
+};
 
 /// Made for one try of one run, and dropped when that ends.
 #[derive(Default)]
@@ -41,6 +44,15 @@ impl Context {
     /// The content of one of the task's files. One that is lost is no fault of the team.
     pub async fn read(&self, file: &Attachment) -> Result<Bytes, Failure> {
         self.task.files.get(file).await.map_err(Failure::Unavailable)
+    }
+
+    /// The task's attachments, to put in a folder.
+    pub async fn attachments(&self) -> Result<Vec<File>, Failure> {
+        let mut files = Vec::new();
+        for attachment in &self.task.attachments {
+            files.push(File { name: attachment.name.clone(), content: self.read(attachment).await? });
+        }
+        Ok(files)
     }
 
     /// This run's one value of type `T`, made on first use. Its `Drop` is the place to clean up.

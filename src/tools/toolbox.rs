@@ -8,6 +8,7 @@ use super::{Call, Context, Failure, Limits, Output, Setup, Tool, catalogue};
 use crate::{
     api::{EvalTeamSpec, SecretKeyRef},
     model::ToolDefinition,
+    sandbox::Sandbox,
 };
 
 /// The tools that a team's agents list.
@@ -29,13 +30,17 @@ pub struct Offer<'a> {
 }
 
 impl Toolbox {
-    pub fn new(team: &EvalTeamSpec, secrets: &dyn Fn(&SecretKeyRef) -> Result<String, String>) -> Result<Self, String> {
+    pub fn new(
+        team: &EvalTeamSpec,
+        secrets: &dyn Fn(&SecretKeyRef) -> Result<String, String>,
+        sandbox: &Sandbox,
+    ) -> Result<Self, String> {
         let entries = team.used_tools().map(|entry| {
-            let tool = catalogue::build(&Setup { team, entry: &entry, secrets })
+            let tool = catalogue::build(&Setup { team, entry: &entry, sandbox, secrets })
                 .map_err(|problem| format!("the tool {:?}: {problem}", entry.name))?;
             Ok(Entry {
                 definition: catalogue::define(&entry),
-                limits: catalogue::limits(&entry),
+                limits: if tool.limits_itself() { Limits::NONE } else { catalogue::limits(&entry) },
                 name: entry.name,
                 tool,
             })

@@ -8,6 +8,7 @@ use crate::{
     api::{BlockReason, EvalBatch, EvalTeamSpec, Manifests},
     batch::{Environment, Hold},
     dataset::Tasks,
+    sandbox::Sandbox,
     store::{BatchRecord, DatasetVersion, LOCAL_OWNER, Store},
     team,
 };
@@ -20,6 +21,14 @@ pub struct Files<'a> {
 }
 
 impl Files<'_> {
+    /// Runs this batch's code and programs, and keeps the code from every manifest and dataset.
+    pub fn sandbox(&self) -> Sandbox {
+        let private = self.manifests.batches.iter().flat_map(|(batch, folder)| {
+            [folder.join("."), folder.join(batch.spec.dataset.path.as_deref().unwrap_or("."))]
+        });
+        Sandbox::local(self.folder, private)
+    }
+
     fn find<'k, K: Resource>(&self, resources: &'k [K], name: &str) -> Option<&'k K> {
         resources.iter().find(|resource| resource.name_any() == name && resource.namespace() == self.batch.namespace())
     }
