@@ -23,6 +23,29 @@ fn editing_the_team_leaves_a_started_batch_alone() {
 }
 
 #[test]
+fn a_prompt_from_a_config_map_is_waited_for_hashed_and_frozen() {
+    let ns = Namespace::new("prompts");
+    let prompts =
+        |text| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "p"}, "data": {"k": text}});
+    let mut team = team(json!({}));
+    team["spec"]["agents"] = json!([{"name": "solver", "promptConfigMapRef": {"name": "p", "key": "k"}}]);
+    ns.apply(&team);
+    ns.apply(&batch("sums", 1, json!({})));
+    ns.status_when("sums", "waiting", |status| condition(status, "Ready")["reason"] == "WaitingForConfigMap");
+
+    ns.apply(&prompts("Add."));
+    let team_id = ns.completed("sums")["teamId"].take();
+    let name = team["metadata"]["name"].as_str().unwrap();
+    let current_id = || Some(format!("{name}@{}", ns.get(&format!("evalteam/{name}"))["status"]["teamHash"].as_str()?));
+    ns.eventually("the team's hash", || current_id().filter(|id| team_id == **id));
+
+    ns.apply(&prompts("Guess."));
+    ns.status_when("sums", "told of the edit", |status| condition(status, "TeamChanged")["status"] == "True");
+    assert_ne!(team_id, current_id().unwrap());
+    assert_eq!(ns.served()["calls"], 1);
+}
+
+#[test]
 fn editing_a_batchs_conditions_blocks_it_until_they_are_restored() {
     let ns = Namespace::new("conditions");
     ns.apply(&team(json!({})));

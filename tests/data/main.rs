@@ -1,5 +1,6 @@
 //! Published data and its published labels, from the folder that `EVALYARD_DATA` names.
 
+mod autogen;
 mod catalogue;
 #[allow(dead_code, reason = "the local suite uses the rest")]
 mod harness;

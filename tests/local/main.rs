@@ -6,4 +6,5 @@ mod harness;
 mod manifests;
 mod resume;
 mod run;
+mod teams;
 mod tenants;
