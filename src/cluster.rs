@@ -13,7 +13,7 @@ use kube::{
 };
 
 pub use self::{
-    database::{WORKER_SECRET, WORKER_SECRET_KEY, reachable_from_any_namespace},
+    database::{WORKER_SECRET, WORKER_SECRET_KEY, reachable_from_any_namespace, verify_with},
     tunnel::Tunnel,
 };
 use crate::api::EvalBatch;

@@ -5,6 +5,7 @@ mod cache;
 mod database;
 mod environment;
 mod jobs;
+mod lease;
 mod memory;
 mod metrics;
 mod plan;
@@ -14,6 +15,7 @@ mod staff;
 mod status;
 mod teams;
 mod wake;
+mod watch;
 mod workers;
 
 use std::{
@@ -33,7 +35,7 @@ use kube_runtime::{
 };
 use url::Url;
 
-use self::{cache::Caches, memory::Memory, metrics::Metrics, wake::Wake};
+use self::{cache::Caches, lease::Lease, memory::Memory, metrics::Metrics, wake::Wake, watch::Watches};
 use crate::store::Store;
 
 /// The field manager, and the source of Events.
@@ -48,6 +50,22 @@ pub struct Options {
     /// Take the database's password from this Secret in the operator's namespace, making it if it is missing
     #[arg(long, env = "EVALYARD_PASSWORD_SECRET")]
     password_secret: Option<String>,
+
+    /// Verify the database's certificate against these CA certificates, here and in every worker
+    #[arg(long, env = "EVALYARD_DATABASE_CA", value_name = "PEM", allow_hyphen_values = true, hide_env_values = true)]
+    database_ca: Option<String>,
+
+    /// Serve only these namespaces; by default all
+    #[arg(long, env = "EVALYARD_WATCH_NAMESPACES", value_delimiter = ',')]
+    watch_namespaces: Vec<String>,
+
+    /// The Lease, in the operator's namespace, that its replicas compete for
+    #[arg(long, env = "EVALYARD_LEASE", default_value = NAME)]
+    lease: String,
+
+    /// This replica's name in the Lease; by default a random one
+    #[arg(long, env = "EVALYARD_REPLICA")]
+    replica: Option<String>,
 
     /// The image of the workers
     #[arg(long, env = "EVALYARD_WORKER_IMAGE")]
@@ -73,6 +91,8 @@ struct Context {
     store: Store,
     /// The database as pods in any namespace reach it.
     database_url: Url,
+    /// Set once this replica has the lease. Until then its caches are empty.
+    leading: OnceLock<()>,
     /// Set once the schema is up to date.
     migrated: OnceLock<()>,
     caches: Caches,
@@ -82,23 +102,26 @@ struct Context {
     metrics: Metrics,
 }
 
-/// Runs until `shutdown`. A reconciliation can be cut off anywhere, so there is nothing to wait for.
+/// Runs until `shutdown`, or until it loses the lease. A reconciliation can be cut off anywhere, so there is nothing to wait for.
 pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result<()> {
     let listener = tokio::net::TcpListener::bind(options.listen)
         .await
         .with_context(|| format!("cannot listen on {}", options.listen))?;
     let mut config = kube::Config::infer().await.context("cannot find a Kubernetes cluster")?;
+    let lease = Lease::new(config.clone(), &options.lease, options.replica.as_deref()).await?;
     // Longer than a watch stays silent; the client has no limit of its own.
     config.read_timeout = Some(Duration::from_secs(300));
     let client = Client::try_from(config)?;
     let database_url = database::url(&client, &options).await?;
 
     let (wake, batch_triggers, team_triggers) = Wake::new();
+    let mut watches = Watches::new(&client, &options.watch_namespaces, &wake);
     let cx = Arc::new(Context {
         store: Store::new(database_url.as_str())?,
         database_url,
+        leading: OnceLock::new(),
         migrated: OnceLock::new(),
-        caches: Caches::start(&client, &wake),
+        caches: Caches::new(&mut watches),
         wake,
         memory: Memory::default(),
         events: Recorder::new(client.clone(), Reporter { controller: NAME.into(), instance: None }),
@@ -108,6 +131,8 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
     });
 
     let controllers = async {
+        cx.leading.get_or_init(|| ());
+        watches.start();
         cx.caches.wait_until_ready().await?;
         let batches = controller(&cx.caches.batches, batch_triggers);
         let teams = controller(&cx.caches.teams, team_triggers);
@@ -122,10 +147,12 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         Ok(())
     };
     tokio::select! {
-        outcome = controllers => outcome,
-        outcome = server::serve(listener, cx.clone()) => outcome,
-        () = shutdown => Ok(()),
+        outcome = lease.lead(controllers) => return outcome,
+        outcome = server::serve(listener, cx.clone()) => return outcome,
+        () = shutdown => {}
     }
+    lease.release().await;
+    Ok(())
 }
 
 fn controller<K>(

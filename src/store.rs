@@ -36,6 +36,9 @@ pub use tenants::Credential;
 
 static MIGRATIONS: Migrator = sqlx::migrate!();
 
+/// Where a URL's `sslrootcert` has this, it is the certificates themselves and not the name of their file.
+pub const PEM_CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----";
+
 /// Row-level security through views needs it.
 const OLDEST_SERVER: i32 = 15;
 
@@ -129,6 +132,12 @@ impl Store {
 fn connect_options(url: &str) -> Result<PgConnectOptions> {
     let advice = "the database URL must look like postgres://user:password@host:5432/database";
     ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), advice);
-    let options: PgConnectOptions = url.parse().context(advice)?;
+    let url: url::Url = url.parse().context(advice)?;
+    let mut options = PgConnectOptions::from_url(&url).context(advice)?;
+    if let Some((_, pem)) =
+        url.query_pairs().find(|(name, text)| name == "sslrootcert" && text.contains(PEM_CERTIFICATE))
+    {
+        options = options.ssl_root_cert_from_pem(pem.as_bytes().into());
+    }
     Ok(options.application_name("evalyard").disable_statement_logging())
 }

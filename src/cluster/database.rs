@@ -1,11 +1,12 @@
 //! Where an installation keeps the URL of its database.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use k8s_openapi::api::{apps::v1::Deployment, core::v1::Secret};
 use kube::{Api, ResourceExt, api::ListParams};
 use url::Url;
 
 use super::{Cluster, answer};
+use crate::store::PEM_CERTIFICATE;
 
 /// In each namespace that has a batch: the URL, under `WORKER_SECRET_KEY`, of that namespace's role.
 pub const WORKER_SECRET: &str = "evalyard-database";
@@ -20,6 +21,19 @@ pub fn reachable_from_any_namespace(url: &str, namespace: &str) -> Result<Url> {
         url.set_host(Some(&format!("{host}.{namespace}.svc")))?;
     }
     Ok(url)
+}
+
+/// Makes `url` verify the server. It gets the CA's certificates themselves, since pods in other namespaces have
+/// nothing but the URL.
+pub fn verify_with(url: &mut Url, pem: &str) -> Result<()> {
+    ensure!(pem.contains(PEM_CERTIFICATE), "the database's CA holds no PEM certificate; mend database.caSecret");
+    ensure!(!pem.contains("PRIVATE KEY"), "the database's CA holds a private key, which workers would get; remove it");
+    // Under any other mode, the certificate would not be checked at all.
+    if !url.query_pairs().any(|(name, mode)| name == "sslmode" && mode == "verify-ca") {
+        url.query_pairs_mut().append_pair("sslmode", "verify-full");
+    }
+    url.query_pairs_mut().append_pair("sslrootcert", pem);
+    Ok(())
 }
 
 impl Cluster {
@@ -50,6 +64,9 @@ impl Cluster {
         if let Some(name) = self.variable(operator, "EVALYARD_PASSWORD_SECRET").await? {
             let password = self.secret(&namespace, &name, "password").await?;
             url.query_pairs_mut().append_pair("password", &password.context("the operator has not started yet")?);
+        }
+        if let Some(pem) = self.variable(operator, "EVALYARD_DATABASE_CA").await? {
+            verify_with(&mut url, &pem)?;
         }
         Ok(url)
     }

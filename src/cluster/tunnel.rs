@@ -47,6 +47,10 @@ impl Cluster {
         let mut url = url.clone();
         url.set_host(Some("127.0.0.1"))?;
         url.set_port(Some(listener.local_addr()?.port())).map_err(|()| anyhow!("the database URL takes no port"))?;
+        // No certificate names the loopback address. The API server vouches for the host instead.
+        if url.query_pairs().any(|(name, mode)| name == "sslmode" && mode == "verify-full") {
+            url.query_pairs_mut().append_pair("sslmode", "verify-ca");
+        }
         let listener = tokio::spawn(async move {
             while let Ok((local, _)) = listener.accept().await {
                 tokio::spawn(destination.clone().carry(local, opened.take()));

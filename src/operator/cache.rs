@@ -1,24 +1,22 @@
 //! What the operator knows of the cluster. Each change wakes the resources that it concerns.
 
-use std::{fmt::Debug, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::Result;
-use futures::StreamExt;
 use k8s_openapi::api::{
     batch::v1::{Job, JobSpec},
     core::v1::Pod,
 };
-use kube::{Api, Client, Resource, ResourceExt, core::DeserializeGuard};
+use kube::{Resource, ResourceExt, core::DeserializeGuard};
 use kube_runtime::{
-    WatchStreamExt,
-    reflector::{self, ObjectRef, Store},
-    watcher::{self, Event},
+    reflector::{ObjectRef, Store},
+    watcher,
 };
-use serde::de::DeserializeOwned;
 
 use super::{
     jobs::{BATCH_NAME_ANNOTATION, BATCH_UID_LABEL},
     wake::Wake,
+    watch::Watches,
 };
 use crate::api::{EvalBatch, EvalTeam};
 
@@ -34,11 +32,11 @@ pub struct Caches {
 }
 
 impl Caches {
-    pub fn start(client: &Client, wake: &Wake) -> Self {
+    pub fn new(watches: &mut Watches) -> Self {
         let everything = watcher::Config::default().page_size(100);
         let ours = everything.clone().labels(BATCH_UID_LABEL);
 
-        let batches = watch(client, everything.clone(), wake, |_| {}, batch_changed);
+        let batches = watches.add(&everything, |_| {}, batch_changed);
         let all_batches = batches.clone();
         let team_changed = move |wake: &Wake, team: &Team, _deleted| {
             wake.team(ObjectRef::from_obj(team));
@@ -46,12 +44,12 @@ impl Caches {
                 wake.batch(ObjectRef::from_obj(&batch));
             }
         };
-        let teams = watch(client, everything, wake, |_| {}, team_changed);
+        let teams = watches.add(&everything, |_| {}, team_changed);
         let keep_suspension = |job: &mut Job| {
             job.spec = job.spec.take().map(|spec| JobSpec { suspend: spec.suspend, ..JobSpec::default() });
         };
-        let jobs = watch(client, ours.clone(), wake, keep_suspension, worker_changed);
-        let pods = watch(client, ours, wake, |pod: &mut Pod| pod.spec = None, worker_changed);
+        let jobs = watches.add(&ours, keep_suspension, worker_changed);
+        let pods = watches.add(&ours, |pod: &mut Pod| pod.spec = None, worker_changed);
         Self { batches, teams, jobs, pods }
     }
 
@@ -116,41 +114,4 @@ fn worker_changed<K: Resource>(wake: &Wake, worker: &K, _deleted: bool) {
     if let (Some(name), Some(namespace)) = (worker.annotations().get(BATCH_NAME_ANNOTATION), worker.namespace()) {
         wake.batch(ObjectRef::new(name).within(&namespace));
     }
-}
-
-/// Keeps a cache of `K`, each object cut down by `slim`, and calls `changed` once a change is in it.
-fn watch<K>(
-    client: &Client,
-    config: watcher::Config,
-    wake: &Wake,
-    slim: fn(&mut K),
-    changed: impl Fn(&Wake, &K, bool) + Send + 'static,
-) -> Store<K>
-where
-    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
-{
-    let (cache, writer) = reflector::store();
-    let mut events = watcher::watcher(Api::<K>::all(client.clone()), config)
-        .default_backoff()
-        .modify(move |object| {
-            object.meta_mut().managed_fields = None;
-            object.annotations_mut().retain(|name, _| name == BATCH_NAME_ANNOTATION);
-            slim(object);
-        })
-        .reflect(writer)
-        .boxed();
-    let (listed, wake) = (cache.clone(), wake.clone());
-    tokio::spawn(async move {
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Apply(object)) => changed(&wake, &object, false),
-                Ok(Event::Delete(object)) => changed(&wake, &object, true),
-                // A fresh list reaches the cache all at once.
-                Ok(Event::InitDone) => listed.state().iter().for_each(|object| changed(&wake, object, false)),
-                Ok(Event::Init | Event::InitApply(_)) => {}
-                Err(error) => tracing::warn!(kind = %K::kind(&()), "cannot watch: {error}"),
-            }
-        }
-    });
-    cache
 }

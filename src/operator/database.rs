@@ -13,7 +13,10 @@ use url::Url;
 
 use super::{Context, NAME, Options, call};
 pub use crate::cluster::{WORKER_SECRET, WORKER_SECRET_KEY};
-use crate::{cluster::reachable_from_any_namespace, store::Credential};
+use crate::{
+    cluster::{reachable_from_any_namespace, verify_with},
+    store::Credential,
+};
 
 /// The database's URL, with its password, in a form that works from any namespace.
 pub async fn url(client: &Client, options: &Options) -> Result<Url> {
@@ -21,6 +24,9 @@ pub async fn url(client: &Client, options: &Options) -> Result<Url> {
     if let Some(name) = &options.password_secret {
         let password = password(client, name).await.with_context(|| format!("cannot use the Secret {name}"))?;
         url.query_pairs_mut().append_pair("password", &password);
+    }
+    if let Some(pem) = &options.database_ca {
+        verify_with(&mut url, pem)?;
     }
     Ok(url)
 }

@@ -25,10 +25,11 @@ async fn metrics(State(cx): State<Arc<Context>>) -> impl IntoResponse {
     }
 }
 
-/// Ready means that the caches are filled, the schema is up to date and the database answers.
+/// Ready means that the database answers and, in the leader, that the caches are filled and the schema is up to date.
 async fn ready(State(cx): State<Arc<Context>>) -> (StatusCode, &'static str) {
     let answers = tokio::time::timeout(Duration::from_secs(2), cx.store.ping());
-    if cx.migrated.get().is_some() && matches!(answers.await, Ok(Ok(()))) {
+    let prepared = cx.leading.get().is_none() || cx.migrated.get().is_some();
+    if prepared && matches!(answers.await, Ok(Ok(()))) {
         (StatusCode::OK, "ok\n")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "waiting for the cluster or the database; the log says which\n")

@@ -80,7 +80,7 @@ pub async fn sweep(cx: &Context) {
 
 async fn sweep_once(cx: &Context) -> Result<()> {
     // Owners first: one that appears in between is then in the cache too.
-    let owners = cx.store.owners().await?;
+    let owners = cx.store.owners(&cx.options.watch_namespaces).await?;
     let living: HashSet<_> = cx.caches.living_batches().filter_map(|batch| batch.uid()).collect();
     cx.memory.keep_only(&living);
     let (kept, gone): (Vec<_>, Vec<_>) = owners.into_iter().partition(|(owner, _)| living.contains(owner));

@@ -55,7 +55,9 @@ pub fn observe(jobs: &[Arc<Job>], pods: &[Arc<Pod>], now: Timestamp) -> Vec<Work
         let uid = job.uid().unwrap_or_default();
         let own = pods.iter().filter(|pod| pod.owner_references().iter().any(|owner| owner.uid == uid));
         let pod = own.max_by_key(|pod| pod.creation_timestamp());
-        let born = pod.and_then(|pod| pod.creation_timestamp()).or(job.creation_timestamp());
+        // A Job's start time is when its queue let it go.
+        let started = job.status.as_ref().and_then(|status| status.start_time.clone());
+        let born = pod.and_then(|pod| pod.creation_timestamp()).or(started).or(job.creation_timestamp());
         Worker {
             job: job.name_any(),
             pod: pod.map(|pod| pod.name_any()),

@@ -89,12 +89,13 @@ impl Store {
         Ok(())
     }
 
-    /// The EvalBatches that own a batch, each with whether it has runs queued.
-    pub async fn owners(&self) -> Result<Vec<(String, bool)>> {
+    /// The EvalBatches that own a batch, each with whether it has runs queued. No `namespaces` means all.
+    pub async fn owners(&self, namespaces: &[String]) -> Result<Vec<(String, bool)>> {
         let query = sqlx::query_as(
-            "SELECT owner, EXISTS (SELECT FROM queue WHERE batch_key = b.batch_key) FROM batches b WHERE owner <> $1",
+            "SELECT owner, EXISTS (SELECT FROM queue WHERE batch_key = b.batch_key) FROM batches b
+             WHERE owner <> $1 AND (cardinality($2) = 0 OR namespace = ANY ($2))",
         );
-        Ok(query.bind(LOCAL_OWNER).fetch_all(&self.pool).await?)
+        Ok(query.bind(LOCAL_OWNER).bind(namespaces).fetch_all(&self.pool).await?)
     }
 
     /// Batches that nobody owns, but whose runs or summary still say that something is running.

@@ -19,7 +19,7 @@ fn the_operator_reads_no_secret_but_its_own_and_workers_get_no_token() {
         ("list", "secrets"),
         ("create", "secrets"),
         ("patch", "secrets/another"),
-        ("patch", "evalbatches"),
+        ("patch", "evalteams"),
         ("create", "pods"),
     ] {
         assert!(!can(&ns.name, verb, what), "the operator may {verb} {what}");

@@ -2,6 +2,10 @@
 {{- $labels := include "evalyard.labels" (list . "operator") }}
 {{- $selector := include "evalyard.selector" (list . "operator") }}
 {{- $scrape := dict "prometheus.io/scrape" "true" "prometheus.io/port" "8080" }}
+{{- $standby := gt (int .Values.operator.replicas) 1 }}
+{{- if and .Values.database.caSecret (not .Values.database.existingSecret) }}
+{{- fail "database.caSecret is for your own PostgreSQL; set database.existingSecret too" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -9,9 +13,13 @@ metadata:
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- $labels | nindent 4 }}
 spec:
-  replicas: 1
-  # A rolling update would run two operators at once.
+  replicas: {{ .Values.operator.replicas }}
+  {{- if $standby }}
+  strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}
+  {{- else }}
+  # The old pod hands the lease back first, so the new one need not wait for it.
   strategy: {type: Recreate}
+  {{- end }}
   selector:
     matchLabels: {{- $selector | nindent 6 }}
   template:
@@ -21,6 +29,14 @@ spec:
     spec:
       serviceAccountName: {{ $name }}
       {{- include "evalyard.pod" (list . .Values.operator) | nindent 6 }}
+      {{- if $standby }}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- $selector | nindent 14 }}
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -44,6 +60,20 @@ spec:
             - name: EVALYARD_PASSWORD_SECRET
               value: {{ include "evalyard.postgres" . }}
             {{- end }}
+            {{- if .Values.database.caSecret }}
+            - name: EVALYARD_DATABASE_CA
+              valueFrom:
+                secretKeyRef:
+                  name: {{ .Values.database.caSecret | quote }}
+                  key: {{ .Values.database.caSecretKey | quote }}
+            {{- end }}
+            {{- with .Values.watchNamespaces }}
+            - name: EVALYARD_WATCH_NAMESPACES
+              value: {{ join "," . | quote }}
+            {{- end }}
+            - {name: EVALYARD_LEASE, value: {{ $name }}}
+            - name: EVALYARD_REPLICA
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: EVALYARD_WORKER_IMAGE
               value: {{ include "evalyard.image" . | quote }}
             - name: EVALYARD_WORKER_PULL_POLICY
@@ -66,6 +96,21 @@ spec:
             timeoutSeconds: 3
           resources: {{- toYaml .Values.operator.resources | nindent 12 }}
           securityContext: {{- include "evalyard.containerSecurity" . | nindent 12 }}
+{{- if $standby }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- $labels | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  # No replica is ready while the database is down, which must not hold up a drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- $selector | nindent 6 }}
+{{- end }}
 ---
 apiVersion: v1
 kind: Service

@@ -6,19 +6,29 @@ metadata:
   name: {{ $name }}
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- $labels | nindent 4 }}
+{{- /* The same rights either way: in the whole cluster, or in each watched namespace. */}}
+{{- $kind := empty .Values.watchNamespaces | ternary "ClusterRole" "Role" }}
+{{- range $namespace := .Values.watchNamespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+kind: {{ $kind }}
 metadata:
   name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- $labels | nindent 4 }}
 rules:
   - apiGroups: [evalyard.dev]
-    resources: [evalteams, evalbatches]
+    resources: [evalteams, evalbatches, evalcampaigns]
     verbs: [get, list, watch]
   - apiGroups: [evalyard.dev]
-    resources: [evalteams/status, evalbatches/status]
+    resources: [evalteams/status, evalbatches/status, evalcampaigns/status]
     verbs: [patch]
+  # The cells of campaigns.
+  - apiGroups: [evalyard.dev]
+    resources: [evalbatches]
+    verbs: [create, patch, delete]
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [list, watch, create, delete]
@@ -44,23 +54,34 @@ rules:
     verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ $kind }}Binding
 metadata:
   name: {{ $name }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- $labels | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
-{{- if not .Values.database.existingSecret }}
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
 ---
-# The operator makes the bundled database's password, because a chart that did would render differently each time.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: {{ $name }}
+  name: {{ $name }}-self
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- $labels | nindent 4 }}
 rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  {{- if not .Values.database.existingSecret }}
+  # The operator makes the bundled database's password, because a chart that did would render differently each time.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [{{ include "evalyard.postgres" . }}]
@@ -68,14 +89,14 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: {{ $name }}
+  name: {{ $name }}-self
   namespace: {{ .Release.Namespace | quote }}
   labels: {{- $labels | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}-self}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
-{{- end }}
