@@ -761,6 +761,109 @@ spec:
                       description: What the model is told about the tool. Part of the prompt bundle hash.
                       nullable: true
                       type: string
+                    fetch:
+                      description: The hosts that `fetch_url` may reach.
+                      nullable: true
+                      properties:
+                        allow:
+                          description: Hosts that may be fetched although they are not on the public internet.
+                          items:
+                            maxLength: 300
+                            type: string
+                          maxItems: 256
+                          type: array
+                        deny:
+                          description: Hosts that are refused in any case, such as those that publish the answers.
+                          items:
+                            maxLength: 300
+                            type: string
+                          maxItems: 256
+                          type: array
+                      type: object
+                    http:
+                      description: Makes this a tool that sends an HTTP request.
+                      nullable: true
+                      properties:
+                        endpoint:
+                          description: The server.
+                          properties:
+                            apiKeyHeader:
+                              description: 'The header whose whole value is the key. By default the key is sent as `Authorization: Bearer KEY`.'
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            apiKeySecretRef:
+                              description: Where the key is. `evalyard run` reads the environment variable named by `key` instead.
+                              nullable: true
+                              properties:
+                                key:
+                                  description: The entry's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            headers:
+                              additionalProperties:
+                                type: string
+                              description: More headers for each request. They are stored, so they must hold no secret.
+                              type: object
+                            requestTimeout:
+                              description: |-
+                                How long the server may take to accept a connection, answer a search or open an MCP session before it counts
+                                as down. Defaults to 20s.
+                              maxLength: 32
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                                rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                            url:
+                              description: An http:// or https:// address.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an http:// or https:// address with no user or password; a key goes in apiKeySecretRef
+                                rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                          required:
+                          - url
+                          type: object
+                        errorStatuses:
+                          description: Statuses, such as 403, that the model is shown as an error although they would block the batch.
+                          items:
+                            format: uint16
+                            maximum: 599.0
+                            minimum: 300.0
+                            type: integer
+                          maxItems: 64
+                          type: array
+                        method:
+                          default: POST
+                          description: '`GET` and `DELETE` send the arguments in the query, and the others as a JSON body.'
+                          enum:
+                          - GET
+                          - POST
+                          - PUT
+                          - PATCH
+                          - DELETE
+                          type: string
+                        path:
+                          description: Follows the endpoint's address. A segment such as `{id}` is replaced by that argument.
+                          maxLength: 2048
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - endpoint
+                      type: object
                     maxOutputBytes:
                       description: The most text that one call may return. The rest is cut, and the model is told so. Defaults to 20000.
                       format: uint32
@@ -768,13 +871,254 @@ spec:
                       minimum: 500.0
                       nullable: true
                       type: integer
+                    mcp:
+                      description: Makes this stand for the tools of an MCP server.
+                      nullable: true
+                      properties:
+                        endpoint:
+                          description: A server that speaks streamable HTTP, such as `http://notes:8000/mcp`.
+                          nullable: true
+                          properties:
+                            apiKeyHeader:
+                              description: 'The header whose whole value is the key. By default the key is sent as `Authorization: Bearer KEY`.'
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            apiKeySecretRef:
+                              description: Where the key is. `evalyard run` reads the environment variable named by `key` instead.
+                              nullable: true
+                              properties:
+                                key:
+                                  description: The entry's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            headers:
+                              additionalProperties:
+                                type: string
+                              description: More headers for each request. They are stored, so they must hold no secret.
+                              type: object
+                            requestTimeout:
+                              description: |-
+                                How long the server may take to accept a connection, answer a search or open an MCP session before it counts
+                                as down. Defaults to 20s.
+                              maxLength: 32
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                                rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                            url:
+                              description: An http:// or https:// address.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an http:// or https:// address with no user or password; a key goes in apiKeySecretRef
+                                rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                          required:
+                          - url
+                          type: object
+                        fingerprint:
+                          description: |-
+                            Blocks the batch unless the offered tools' names, descriptions and schemas have this hash, which each trace's
+                            first message shows. It brings what the server says into the prompt bundle hash.
+                          maxLength: 64
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        prefix:
+                          description: Comes before each tool's name, to tell two servers' tools apart.
+                          maxLength: 32
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        program:
+                          description: A server that speaks on its standard input and output. It is started for each run.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The program and its arguments. No shell reads them.
+                              items:
+                                type: string
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            env:
+                              description: Its environment variables.
+                              items:
+                                description: An environment variable, written as in a pod.
+                                properties:
+                                  name:
+                                    description: The variable's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                                    type: string
+                                  value:
+                                    description: The value. It is stored with the results, so keep keys in `valueFrom`.
+                                    nullable: true
+                                    type: string
+                                  valueFrom:
+                                    description: Takes the value from a Secret.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: With no cluster, the value is that of the environment variable named by `key`.
+                                        properties:
+                                          key:
+                                            description: The entry's name.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: The Secret's name.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                required:
+                                - name
+                                type: object
+                                x-kubernetes-validations:
+                                - message: set either value or valueFrom
+                                  rule: has(self.value) != has(self.valueFrom)
+                              maxItems: 64
+                              type: array
+                            image:
+                              description: |-
+                                The image that it runs in on a cluster; by default the sandbox's default image. With no cluster, it runs on this
+                                machine, in the manifest's folder.
+                              maxLength: 512
+                              minLength: 1
+                              nullable: true
+                              type: string
+                          required:
+                          - command
+                          type: object
+                        tools:
+                          description: Which of the server's tools are offered. Defaults to all.
+                          items:
+                            description: One tool of an MCP server.
+                            properties:
+                              description:
+                                description: Replaces the server's description. Part of the prompt bundle hash.
+                                nullable: true
+                                type: string
+                              name:
+                                description: Its name at the server.
+                                maxLength: 128
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          maxItems: 128
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either endpoint or program
+                        rule: has(self.endpoint) != has(self.program)
                     name:
                       description: The name that agents list.
                       maxLength: 64
                       minLength: 1
                       type: string
+                    parameters:
+                      description: For a tool of your own, a JSON Schema of its arguments. Part of the prompt bundle hash.
+                      nullable: true
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    search:
+                      description: The server of `web_search`.
+                      nullable: true
+                      properties:
+                        endpoint:
+                          description: The server, such as `http://searxng:8080` or `https://api.tavily.com`.
+                          properties:
+                            apiKeyHeader:
+                              description: 'The header whose whole value is the key. By default the key is sent as `Authorization: Bearer KEY`.'
+                              maxLength: 256
+                              minLength: 1
+                              nullable: true
+                              type: string
+                            apiKeySecretRef:
+                              description: Where the key is. `evalyard run` reads the environment variable named by `key` instead.
+                              nullable: true
+                              properties:
+                                key:
+                                  description: The entry's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                            headers:
+                              additionalProperties:
+                                type: string
+                              description: More headers for each request. They are stored, so they must hold no secret.
+                              type: object
+                            requestTimeout:
+                              description: |-
+                                How long the server may take to accept a connection, answer a search or open an MCP session before it counts
+                                as down. Defaults to 20s.
+                              maxLength: 32
+                              nullable: true
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
+                                rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
+                            url:
+                              description: An http:// or https:// address.
+                              maxLength: 2048
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be an http:// or https:// address with no user or password; a key goes in apiKeySecretRef
+                                rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                          required:
+                          - url
+                          type: object
+                        maxResults:
+                          default: 8
+                          description: The most results of one search.
+                          format: uint32
+                          maximum: 20.0
+                          minimum: 1.0
+                          type: integer
+                        provider:
+                          description: Whose API the server speaks.
+                          enum:
+                          - SearXNG
+                          - Tavily
+                          type: string
+                      required:
+                      - endpoint
+                      - provider
+                      type: object
                     timeout:
-                      description: The most time that one call may take. After that the model is told that the call failed.
+                      description: The most time that one call may take. After that the model is told that the call failed. Defaults to 1m.
                       maxLength: 32
                       nullable: true
                       type: string

@@ -4,6 +4,7 @@ pub mod database;
 mod import_team;
 mod init;
 pub mod output;
+mod read_file;
 mod run;
 mod serve;
 mod sidecar;
@@ -35,6 +36,8 @@ enum Command {
     Run(run::Run),
     /// Print an AutoGen team export as an EvalTeam, and list what could not be carried over
     ImportTeam(import_team::ImportTeam),
+    /// Print a document as the read_file tool gives it to a model
+    ReadFile(read_file::ReadFile),
     /// Create the tables, or bring them up to date
     InitDb(database::InitDb),
 
@@ -76,6 +79,7 @@ impl Command {
             Self::Run(run) => return run.run().await,
             Self::ImportTeam(import) => import.run()?,
             Self::Init(init) => init.run()?,
+            Self::ReadFile(read) => read.run()?,
             Self::InitDb(init) => init.run().await?,
             Self::Operator(options) => serve::operator(options).await?,
             Self::Worker(worker) => worker.run().await?,

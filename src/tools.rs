@@ -4,8 +4,20 @@ pub mod calculator;
 mod catalogue;
 pub mod code;
 mod context;
+pub mod document;
+mod endpoint;
+mod fetch_url;
+mod http_tool;
 pub mod image;
+mod mcp;
+mod parts;
+mod patience;
+mod read_file;
+mod search_documents;
+mod sql;
 mod toolbox;
+mod validation;
+mod web_search;
 
 use std::time::Duration;
 
@@ -15,8 +27,12 @@ use serde::de::DeserializeOwned;
 pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
 pub use context::{Context, Materials};
 pub use toolbox::{Offer, Toolbox};
+pub use validation::{check, known};
 
-use crate::{model::Image, sandbox};
+use crate::{
+    model::{Image, ToolDefinition},
+    sandbox,
+};
 
 /// An error about arguments may quote them, and stays in every later request.
 const MAX_ARGUMENT_ERROR_CHARS: usize = 300;
@@ -25,6 +41,12 @@ const MAX_ARGUMENT_ERROR_CHARS: usize = 300;
 pub trait Tool: Send + Sync {
     /// Calls run concurrently. The toolbox drops the future at the timeout and cuts what is over the cap.
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>>;
+
+    /// Runs before a run's first model call, for each agent that has the tool, with no timeout. A tool that learns its
+    /// functions from a server gives them here.
+    fn prepare<'a>(&'a self, _: &'a Context) -> BoxFuture<'a, Result<Option<Vec<ToolDefinition>>, Failure>> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
 
     /// Whether the tool keeps to a timeout and a cap by itself, so that the toolbox must not.
     fn limits_itself(&self) -> bool {
@@ -62,10 +84,23 @@ pub enum Failure {
     Error(String),
     /// Every run would fail the same way, so the batch is blocked rather than scored.
     Unavailable(String),
+    /// The toolbox tries again, outside the timeout, and if this lasts the tool is unavailable.
+    Busy { cause: String, wait: Option<Duration> },
 }
 
 impl Limits {
-    const NONE: Self = Self { timeout: Duration::MAX, output_bytes: usize::MAX };
+    fn cut(self, mut text: String) -> String {
+        if text.len() > self.output_bytes {
+            text.truncate(text.floor_char_boundary(self.output_bytes));
+            text += &format!("\n[The output was cut after {} bytes.]", self.output_bytes);
+        }
+        text
+    }
+
+    async fn in_time<T>(self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+        let late = |_| Failure::Error(format!("the call was stopped at its time limit of {:?}", self.timeout));
+        tokio::time::timeout(self.timeout, work).await.map_err(late)?
+    }
 }
 
 impl Call<'_> {

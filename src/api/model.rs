@@ -199,7 +199,7 @@ fn without_live_settings(mut form: Value) -> Value {
 }
 
 /// With `additionalProperties: true`, the API server would keep only the first level of fields.
-fn keep_nested_fields(schema: &mut Schema) {
+pub(super) fn keep_nested_fields(schema: &mut Schema) {
     schema.remove("additionalProperties");
     schema.insert("x-kubernetes-preserve-unknown-fields".into(), true.into());
 }

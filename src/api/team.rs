@@ -291,7 +291,8 @@ impl EvalTeamSpec {
 
     /// The Secret entries that a run reads.
     pub fn secret_refs(&self) -> BTreeSet<SecretKeyRef> {
-        self.models().filter_map(|model| model.api_key_secret_ref).collect()
+        let of_tools = self.used_tools().flat_map(|tool| tool.secret_refs().cloned().collect::<Vec<_>>());
+        self.models().filter_map(|model| model.api_key_secret_ref).chain(of_tools).collect()
     }
 
     /// This frozen team with the address, key, price and request timeout that `current` gives each of
@@ -311,6 +312,9 @@ impl EvalTeamSpec {
             if team.model_of(agent) != wanted {
                 pin_live_settings(&mut team.agents[index].model, wanted);
             }
+        }
+        for tool in &mut team.tools {
+            tool.take_live_settings_of(&current.tool(&tool.name));
         }
         let wanted = self.selector_model().map(|frozen| refresh(frozen, current.selector_model()));
         if let Some(wanted) = wanted.filter(|wanted| team.selector_model().as_ref() != Some(wanted)) {

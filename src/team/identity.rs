@@ -11,7 +11,8 @@ use crate::{
 /// The canonical form of everything that affects results, in the shape of the spec.
 pub fn conditions(spec: &EvalTeamSpec) -> Value {
     let mut relevant = spec.clone();
-    relevant.tools = spec.used_tools().filter(|tool| *tool != Tool::named(&tool.name)).collect();
+    relevant.tools =
+        spec.used_tools().map(Tool::without_live_settings).filter(|tool| *tool != Tool::named(&tool.name)).collect();
     relevant.termination.approve_by.sort();
     relevant.termination.stop_after.sort();
     relevant.termination.handoff_to.sort();
@@ -42,7 +43,7 @@ pub fn conditions(spec: &EvalTeamSpec) -> Value {
 /// Stands for the prompts as they are sent, the tools as they are described, and the topology.
 pub fn prompt_bundle_hash(spec: &EvalTeamSpec) -> String {
     let agents = spec.agents.iter().map(|agent| {
-        let tools = agent.tools.iter().filter_map(|name| tools::define(&spec.tool(name)));
+        let tools = agent.tools.iter().map(|name| tools::define(&spec.tool(name)));
         let tools: Vec<_> = tools.chain(agent.handoffs.iter().map(|it| handoff::define(spec, it))).collect();
         json!({"name": agent.name, "prompt": prompts::system_source(spec, agent), "tools": tools})
     });

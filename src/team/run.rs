@@ -31,7 +31,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(stage: Stage<'a>, task: &str, images: Vec<Image>) -> Self {
         let team = stage.team;
-        stage.trace.event(Event::task(task, &team.prompt_note));
+        stage.trace.event(Event::task(task, &(team.prompt_note.clone() + &stage.tools.note())));
         let keeps_history = matches!(team.order, Order::Selector(_)) || !team.evaluators.is_empty();
         Self {
             stage,

@@ -1,18 +1,17 @@
 //! The tools of one run: what each agent is offered, and how the calls in a reply are made and recorded.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     sync::{Mutex, PoisonError},
     time::Duration,
 };
 
 use futures::future::try_join_all;
-use tokio::time::Instant;
 
 use super::{Assignment, Event, Trace, agent::Agent, handoff::Handoff};
 use crate::{
     model::{Fault, Message, Reply, ToolCall, ToolDefinition},
-    tools::{Context, Failure, Materials, Offer, Output, Toolbox},
+    tools::{Context, Materials, Offer, Output, Toolbox},
 };
 
 /// The longest id that OpenAI takes back.
@@ -66,6 +65,11 @@ impl<'a> ToolUse<'a> {
         Ok(Self { trace, context, kits, call_ids: Mutex::default() })
     }
 
+    /// Shows in the trace which tools MCP servers gave. Empty if there are none.
+    pub fn note(&self) -> String {
+        self.kits.iter().flat_map(|kit| Offer::notes(&kit.offers)).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     pub fn definitions(&self, agent: usize) -> &[ToolDefinition] {
         &self.kits[agent].definitions
     }
@@ -80,16 +84,17 @@ impl<'a> ToolUse<'a> {
     }
 
     /// Makes the calls concurrently. Their results, and the events of those, are in the order of the calls.
-    /// A result is followed by its images.
-    pub async fn call_all(&self, agent: usize, calls: &[ToolCall]) -> Result<Vec<Message>, Fault> {
+    /// A result is followed by its images. The time is that of the slowest call, less waits for a busy server.
+    pub async fn call_all(&self, agent: usize, calls: &[ToolCall]) -> Result<(Vec<Message>, Duration), Fault> {
         let outcomes = try_join_all(calls.iter().map(|call| self.call(agent, call))).await?;
+        let slowest = outcomes.iter().map(|(_, took)| *took).max().unwrap_or_default();
         let mut messages = Vec::new();
         for (call, (mut outcome, took)) in calls.iter().zip(outcomes) {
             let images = outcome.as_mut().map(|output| std::mem::take(&mut output.images)).unwrap_or_default();
             messages.push(self.record(agent, call, outcome.map(|output| output.text), took));
             messages.extend(images.into_iter().map(Message::Image));
         }
-        Ok(messages)
+        Ok((messages, slowest))
     }
 
     /// Writes a call's outcome to the trace, and gives it as the message for the model.
@@ -102,13 +107,9 @@ impl<'a> ToolUse<'a> {
     }
 
     async fn call(&self, agent: usize, call: &ToolCall) -> Result<(Result<Output, String>, Duration), Fault> {
-        let (kit, started) = (&self.kits[agent], Instant::now());
+        let kit = &self.kits[agent];
         let outcome = match kit.offers.iter().find(|offer| offer.definition.name == call.name) {
-            Some(offer) => match offer.call(&call.arguments, &self.context).await {
-                Ok(output) => Ok(output),
-                Err(Failure::Error(error)) => Err(error),
-                Err(Failure::Unavailable(cause)) => return Err(Fault::ToolUnavailable(cause)),
-            },
+            Some(offer) => return offer.call(&call.arguments, &self.context).await.map_err(Fault::ToolUnavailable),
             None if let Some(handoff) = kit.handoffs.iter().find(|it| it.tool.name == call.name) => {
                 Ok(handoff.message.clone().into())
             }
@@ -117,7 +118,7 @@ impl<'a> ToolUse<'a> {
                 Err(format!("there is no tool \"{:.64}\"; your tools are {known:?}", call.name))
             }
         };
-        Ok((outcome, started.elapsed()))
+        Ok((outcome, Duration::ZERO))
     }
 
     /// Providers send empty and repeated ids, and refuse them in a history. Nine alphanumerics suit them all.

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
-
 use super::{
     Assignment, Ending, Event, Team, Trace,
     allowance::{Allowance, Halt},
@@ -97,9 +95,8 @@ impl<'a> Stage<'a> {
             rounds_left -= 1;
 
             self.tools.announce(agent, &mut reply, took);
-            let started = Instant::now();
-            let results = self.tools.call_all(agent, &reply.calls).await?;
-            allowance.use_time(started.elapsed());
+            let (results, took) = self.tools.call_all(agent, &reply.calls).await?;
+            allowance.use_time(took);
             let turn = match reply.calls.iter().find_map(|call| role.handoff(&call.name)) {
                 Some(handoff) => Some(self.hand_over(agent, handoff, &reply, &results)),
                 None if rounds_left == 0 && role.raw_tool_output => {

@@ -44,7 +44,8 @@ fn models(spec: &EvalTeamSpec) -> Result<(), String> {
 }
 
 fn tools(spec: &EvalTeamSpec) -> Result<(), String> {
-    let known: Vec<_> = tools::BUILT_IN.iter().map(|tool| tool.name).collect();
+    tools::check(spec)?;
+    let known = tools::known(spec);
     among("spec.tools", spec.tools.iter().map(|tool| &tool.name), "tool", &known)?;
     let mut lists = spec.agents.iter().map(|agent| agent.tools.iter()).enumerate();
     lists.try_for_each(|(index, names)| among(&format!("spec.agents[{index}].tools"), names, "tool", &known))

@@ -12,6 +12,10 @@ pub fn is_named(file_name: &str) -> bool {
     Path::new(file_name).extension().is_some_and(|end| EXTENSIONS.iter().any(|known| end.eq_ignore_ascii_case(known)))
 }
 
+pub fn has_type(content_type: &str) -> bool {
+    content_type.strip_prefix("image/").is_some_and(|kind| EXTENSIONS.iter().any(|known| kind.starts_with(known)))
+}
+
 /// The media type is taken from the content, because providers refuse an image that is mislabelled.
 pub fn from_bytes(content: &[u8]) -> Result<Image, String> {
     let media_type = match content {

@@ -1,15 +1,20 @@
 //! A team's tools, and the limits that hold for every call.
 
-use std::panic::AssertUnwindSafe;
+use std::{panic::AssertUnwindSafe, time::Duration};
 
 use futures::FutureExt;
+use tokio::time::Instant;
 
-use super::{Call, Context, Failure, Limits, Output, Setup, Tool, catalogue};
+use super::{Call, Context, Failure, Limits, Output, Setup, Tool, catalogue, mcp, patience};
 use crate::{
     api::{EvalTeamSpec, SecretKeyRef},
     model::ToolDefinition,
     sandbox::Sandbox,
 };
+
+/// Hiding anything shorter would garble results.
+const MIN_SECRET_BYTES: usize = 6;
+const MAX_CAUSE_CHARS: usize = 1_500;
 
 /// The tools that a team's agents list.
 pub struct Toolbox {
@@ -18,8 +23,10 @@ pub struct Toolbox {
 
 struct Entry {
     name: String,
-    definition: Option<ToolDefinition>,
+    definition: ToolDefinition,
     limits: Limits,
+    /// Taken out of all that the tool says.
+    secrets: Vec<String>,
     tool: Box<dyn Tool>,
 }
 
@@ -27,6 +34,8 @@ struct Entry {
 pub struct Offer<'a> {
     pub definition: ToolDefinition,
     entry: &'a Entry,
+    /// Whether a server gave the definition, rather than the manifest.
+    learnt: bool,
 }
 
 impl Toolbox {
@@ -38,10 +47,15 @@ impl Toolbox {
         let entries = team.used_tools().map(|entry| {
             let tool = catalogue::build(&Setup { team, entry: &entry, sandbox, secrets })
                 .map_err(|problem| format!("the tool {:?}: {problem}", entry.name))?;
+            let values = entry.secret_refs().filter_map(|secret| secrets(secret).ok());
             Ok(Entry {
                 definition: catalogue::define(&entry),
-                limits: if tool.limits_itself() { Limits::NONE } else { catalogue::limits(&entry) },
-                name: entry.name,
+                limits: catalogue::limits(&entry),
+                secrets: values
+                    .map(|value| value.trim().to_owned())
+                    .filter(|it| it.len() >= MIN_SECRET_BYTES)
+                    .collect(),
+                name: entry.name.clone(),
                 tool,
             })
         });
@@ -49,34 +63,81 @@ impl Toolbox {
     }
 
     /// What an agent that lists `names` may call in one run. An error means that a tool is unavailable.
-    pub async fn offers(&self, names: &[String], _: &Context) -> Result<Vec<Offer<'_>>, String> {
-        let listed = names.iter().filter_map(|name| self.entries.iter().find(|entry| entry.name == *name));
-        Ok(listed.filter_map(|entry| Some(Offer { definition: entry.definition.clone()?, entry })).collect())
+    pub async fn offers(&self, names: &[String], context: &Context) -> Result<Vec<Offer<'_>>, String> {
+        let mut offers = Vec::<Offer>::new();
+        for name in names {
+            let Some(entry) = self.entries.iter().find(|entry| entry.name == *name) else { continue };
+            let prepared = patience::persist(|| entry.tool.prepare(context)).await;
+            let prepared = prepared.map_err(
+                |(Failure::Error(cause) | Failure::Unavailable(cause) | Failure::Busy { cause, .. })| {
+                    entry.blame(cause)
+                },
+            )?;
+            let learnt = prepared.is_some();
+            for definition in prepared.unwrap_or_else(|| vec![entry.definition.clone()]) {
+                if let Some(other) = offers.iter().find(|other| other.definition.name == definition.name) {
+                    return Err(format!(
+                        "the tools {:?} and {name:?} both offer {:?}; set mcp.prefix or mcp.tools",
+                        other.entry.name, definition.name
+                    ));
+                }
+                offers.push(Offer { definition, entry, learnt });
+            }
+        }
+        Ok(offers)
+    }
+}
+
+impl Entry {
+    fn hide_secrets(&self, text: String) -> String {
+        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[secret]"))
+    }
+
+    fn blame(&self, cause: String) -> String {
+        format!("the tool {:?}: {:.MAX_CAUSE_CHARS$}", self.name, self.hide_secrets(cause))
+    }
+
+    /// Secrets go first, since a cut could leave half of one.
+    fn present(&self, text: String) -> String {
+        let text = self.hide_secrets(text);
+        if self.tool.limits_itself() { text } else { self.limits.cut(text) }
     }
 }
 
 impl Offer<'_> {
-    /// Ends within the tool's timeout, with no more text than its cap and a note.
-    pub async fn call(&self, arguments: &str, context: &Context) -> Result<Output, Failure> {
-        let Entry { name, limits, tool, .. } = self.entry;
-        let call = Call { name: &self.definition.name, arguments, limits: *limits, context };
-        let guarded = AssertUnwindSafe(async { tool.call(call).await }).catch_unwind();
-        let mut outcome = match tokio::time::timeout(limits.timeout, guarded).await {
-            Ok(Ok(outcome)) => outcome,
-            Ok(Err(_)) => Err(Failure::Error("the tool broke on this input".into())),
-            Err(_) => Err(Failure::Error(format!("the call was stopped at its time limit of {:?}", limits.timeout))),
+    /// Gives the result, or the error that the model is shown, and the time taken less waits for a busy server. The
+    /// outer error means that the tool is unavailable.
+    pub async fn call(&self, arguments: &str, context: &Context) -> Result<(Result<Output, String>, Duration), String> {
+        let entry = self.entry;
+        let call = Call { name: &self.definition.name, arguments, limits: entry.limits, context };
+        let mut started = Instant::now();
+        let outcome = patience::persist(|| {
+            started = Instant::now();
+            self.call_once(call)
+        });
+        let outcome = match outcome.await {
+            Ok(Output { text, images }) => Ok(Output { text: entry.present(text), images }),
+            Err(Failure::Error(error)) => Err(entry.present(error)),
+            Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => return Err(entry.blame(cause)),
         };
-        match &mut outcome {
-            Ok(Output { text, .. }) | Err(Failure::Error(text)) => cut(text, limits.output_bytes),
-            Err(Failure::Unavailable(cause)) => *cause = format!("the tool {name:?}: {cause}"),
-        }
-        outcome
+        Ok((outcome, started.elapsed()))
     }
-}
 
-fn cut(text: &mut String, most: usize) {
-    if text.len() > most {
-        text.truncate(text.floor_char_boundary(most));
-        text.push_str(&format!("\n[The output was cut after {most} bytes.]"));
+    async fn call_once(&self, call: Call<'_>) -> Result<Output, Failure> {
+        let tool = &self.entry.tool;
+        let work = AssertUnwindSafe(async { tool.call(call).await }).catch_unwind();
+        let work =
+            work.map(|outcome| outcome.unwrap_or_else(|_| Err(Failure::Error("the tool broke on this input".into()))));
+        if tool.limits_itself() { work.await } else { call.limits.in_time(work).await }
+    }
+
+    /// For the trace, a line on each server that described some of `offers`, since the manifest does not show them.
+    pub fn notes(offers: &[Self]) -> impl Iterator<Item = String> {
+        offers.chunk_by(|a, b| a.entry.name == b.entry.name).filter(|group| group[0].learnt).map(|group| {
+            let definitions: Vec<_> = group.iter().map(|offer| offer.definition.clone()).collect();
+            let names: Vec<_> = definitions.iter().map(|definition| definition.name.as_str()).collect();
+            let (server, fingerprint) = (&group[0].entry.name, mcp::fingerprint(&definitions));
+            format!("\n\n[Tools of {server}, with the fingerprint {fingerprint}] {}", names.join(", "))
+        })
     }
 }
