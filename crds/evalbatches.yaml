@@ -992,6 +992,9 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              unscored:
+                description: 'The batch has `scorer: None`, so it has no rate and gets no verdict.'
+                type: boolean
               verdict:
                 description: Set once the batch has finished.
                 enum:

@@ -89,6 +89,7 @@ CREATE TABLE batches (
     dataset_key bigint NOT NULL REFERENCES datasets,
     conditions jsonb NOT NULL,
     scoring jsonb NOT NULL,
+    scored boolean NOT NULL GENERATED ALWAYS AS (scoring ->> 'scorer' IS DISTINCT FROM 'None') STORED,
     model_name text,
     temperature double precision,
     seed bigint,
@@ -137,6 +138,8 @@ CREATE TABLE batch_tasks (
     namespace text NOT NULL,
     batch_key bigint NOT NULL,
     position integer NOT NULL,
+    -- What the batch's scorer derives from the gold. A task's labels here are `tasks.labels || batch_tasks.labels`.
+    labels jsonb NOT NULL DEFAULT '{}',
     PRIMARY KEY (batch_key, position)
 );
 
@@ -167,6 +170,8 @@ CREATE TABLE runs (
     temperature double precision,
     seed bigint,
     max_messages integer,
+    -- False in a batch with `scorer: None`.
+    scored boolean NOT NULL DEFAULT true,
     status text NOT NULL CHECK (status IN ('pending', 'running', 'completed', 'crashed')),
     try integer NOT NULL,
     started_at timestamptz NOT NULL,
@@ -188,7 +193,7 @@ CREATE TABLE runs (
     ended_at timestamptz,
 
     UNIQUE (namespace, batch_id, task_id, attempt),
-    CONSTRAINT only_completed_runs_are_scored CHECK ((status = 'completed') = (success IS NOT NULL))
+    CONSTRAINT only_completed_runs_are_scored CHECK ((status = 'completed' AND scored) = (success IS NOT NULL))
 ) WITH (fillfactor = 50); -- room for the result, so that writing it touches no index
 
 -- Each claim of a run. It is open, and its worker may write, until it has an outcome.
@@ -246,6 +251,24 @@ CREATE TABLE events (
     eval_meta jsonb,
     PRIMARY KEY (run_id, try, seq)
 );
+
+-- What `evalyard rescore` made of stored answers. The first result stays in `runs`.
+CREATE TABLE scores (
+    namespace text COLLATE "C" NOT NULL,
+    batch_id text COLLATE "C" NOT NULL,
+    run_id bigint NOT NULL REFERENCES runs ON DELETE CASCADE,
+    -- The scorer's name, then a hash of its options if it has any.
+    scorer text NOT NULL,
+    scoring jsonb NOT NULL,
+    success boolean,
+    score double precision,
+    ungradable text,
+    scored_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (run_id, scorer),
+    CONSTRAINT graded_or_ungradable CHECK ((success IS NULL) = (ungradable IS NOT NULL))
+);
+
+CREATE INDEX scores_by_batch ON scores (namespace, batch_id, scorer);
 
 -- A batch has one entry, placed when it first finishes and updated in place.
 CREATE TABLE history (

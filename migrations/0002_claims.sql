@@ -213,9 +213,9 @@ BEGIN
                  WHERE (dataset_key, position) = (b.dataset_key, q.position) OFFSET 0) t
     ), started AS (
         INSERT INTO runs (run_id, namespace, batch_id, team_id, dataset_key, task_id, attempt, model_name,
-            temperature, seed, max_messages, status, try, started_at, overhead_tokens)
+            temperature, seed, max_messages, scored, status, try, started_at, overhead_tokens)
         SELECT run_id, b.namespace, b.batch_id, b.team_id, b.dataset_key, task_id, attempt, b.model_name,
-            b.temperature, b.seed + attempt - 1, b.max_messages, 'running', 1, now(), 0
+            b.temperature, b.seed + attempt - 1, b.max_messages, b.scored, 'running', 1, now(), 0
         FROM claimed
         WHERE try = 1
     ), restarted AS (

@@ -8,7 +8,7 @@ BEGIN
     FOREACH name IN ARRAY ARRAY[
         'files',
         'datasets', 'tasks', 'teams', 'batches', 'batch_tasks', 'queue', 'runs', 'tries', 'events', 'history',
-        'mv_batch_summary'
+        'scores', 'mv_batch_summary'
     ] LOOP
         EXECUTE format('ALTER TABLE %I ENABLE ROW LEVEL SECURITY', name);
         EXECUTE format('CREATE POLICY tenant ON %I FOR SELECT USING (namespace = (SELECT tenant_namespace()))', name);

@@ -85,7 +85,7 @@ impl Scorer {
     }
 
     /// An error means that grading failed, never that the answer is wrong.
-    pub async fn grade(&self, task: &Task, answer: &str) -> Result<Grade, String> {
+    pub async fn grade(&self, task: &Task, answer: &str) -> Result<Option<Grade>, String> {
         self.method(task).grade(task, answer).map_err(|reason| format!("task {:?} has {reason}", task.id))
     }
 

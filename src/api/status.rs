@@ -94,6 +94,9 @@ pub struct Summary {
     pub passed: u64,
     /// Tasks left out because they cannot be graded.
     pub excluded: u64,
+    /// The batch has `scorer: None`, so it has no rate and gets no verdict.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unscored: bool,
 
     /// passed / completed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -150,6 +153,7 @@ pub enum BlockReason {
     DatasetInvalid,
     ModelUnavailable,
     PodCannotStart,
+    ScorerUnavailable,
     TeamInvalid,
     ToolUnavailable,
     TooManyCrashes,

@@ -11,9 +11,13 @@ use crate::{
 
 /// The judgement of a batch that owes no run.
 #[derive(Debug)]
-pub struct Finish {
-    pub judgement: Judgement,
-    pub streak: Streak,
+pub enum Finish {
+    Judged {
+        judgement: Judgement,
+        streak: Streak,
+    },
+    /// With no grades there is nothing to judge, and no entry in the history.
+    Unscored,
 }
 
 /// Judges the batch and records the verdict. Doing so again changes nothing unless its runs or its gate have.
@@ -23,6 +27,9 @@ pub async fn conclude(
     record: &BatchRecord,
     summary: &Summary,
 ) -> Result<Finish, Hold> {
+    if !record.scored {
+        return Ok(Finish::Unscored);
+    }
     let placement = conditions::placement(spec, record);
     let baseline = match choose_baseline(store, spec, record, &placement).await? {
         Some(chosen) => Some(baseline(store, &chosen, record).await?),
@@ -32,7 +39,7 @@ pub async fn conclude(
     let judgement = stats::judge(&spec.gate, counts, baseline.as_ref());
     let baseline_id = baseline.as_ref().map(|baseline| baseline.batch_id.as_str());
     let (entries, ignored) = store.record_verdict(record, &placement, &judgement, baseline_id).await?;
-    Ok(Finish { judgement, streak: stats::streak(&entries, ignored) })
+    Ok(Finish::Judged { judgement, streak: stats::streak(&entries, ignored) })
 }
 
 /// Pairs two batches on the tasks that they share.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
-use super::{Hold, Standing, conditions};
+use super::{Finish, Hold, Standing, conditions};
 use crate::{
     api::{EvalBatch, EvalBatchSpec, EvalBatchStatus, EvalTeamSpec, Phase, Summary, Verdict},
     store::BatchRecord,
@@ -29,22 +29,26 @@ pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatc
     let summary = seen.summary.or(carried.map(|status| &status.summary)).cloned().unwrap_or_default();
     let team_id = seen.record.map(|record| record.team_id.clone()).or_else(|| carried?.team_id.clone());
     let profile = seen.record.map(|record| conditions::placement(&batch.spec, record).profile);
-    let finish = if let Standing::Finished(finish) = seen.standing { Some(finish) } else { None };
+    let finished = matches!(seen.standing, Standing::Finished(_));
+    let (verdict, streak) = match seen.standing {
+        Standing::Finished(Finish::Judged { judgement, streak }) => (Some(judgement.verdict), Some(streak)),
+        _ => (None, None),
+    };
 
     let (phase, reason, message) = describe(seen.standing, &summary, &previous);
-    let gate_failed = finish.is_some_and(|finish| !gate_passed(finish.judgement.verdict));
+    let gate_failed = verdict.is_some_and(|verdict| !gate_passed(verdict));
     let stalled = phase == Phase::Blocked || gate_failed && batch.spec.gate.enforce;
     let ready_reason = if stalled && gate_failed { "GateFailed" } else { &reason };
 
-    let mut facts = vec![("Ready", finish.is_some() && !stalled, ready_reason, message.as_str())];
+    let mut facts = vec![("Ready", finished && !stalled, ready_reason, message.as_str())];
     if stalled {
         facts.push(("Stalled", true, ready_reason, &message));
-    } else if finish.is_none() {
+    } else if !finished {
         facts.push(("Reconciling", true, &reason, &message));
     }
-    facts.push(("Complete", finish.is_some(), &reason, &message));
-    if let Some(finish) = finish {
-        facts.push(("GatePassed", !gate_failed, verdict_reason(finish.judgement.verdict), &message));
+    facts.push(("Complete", finished, &reason, &message));
+    if let Some(verdict) = verdict {
+        facts.push(("GatePassed", !gate_failed, verdict_reason(verdict), &message));
     }
     if team_id.as_ref().is_some_and(|team_id| team_changed(&batch.spec, team_id, seen.team)) {
         let message = "the team has changed since this batch started; set a new batchId to measure it as it is now";
@@ -61,9 +65,9 @@ pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatc
         batch_id: Some(batch_id),
         pass_at_1_rounded: summary.pass_at_1.map(|rate| format!("{rate:.3}")),
         summary,
-        verdict: finish.map(|finish| finish.judgement.verdict),
-        streak: finish.and_then(|finish| finish.streak.text.clone()),
-        history: finish.map(|finish| finish.streak.history.clone()),
+        verdict,
+        streak: streak.and_then(|streak| streak.text.clone()),
+        history: streak.map(|streak| streak.history.clone()),
         conditions,
     }
 }
@@ -100,7 +104,14 @@ fn describe(standing: &Standing, summary: &Summary, previous: &EvalBatchStatus) 
     match standing {
         Standing::Running => (Phase::Running, "Running".into(), progress),
         Standing::Suspended => (Phase::Suspended, "Suspended".into(), format!("spec.suspend is set; {progress}")),
-        Standing::Finished(finish) => (Phase::Completed, "Completed".into(), finish.judgement.message.clone()),
+        Standing::Finished(Finish::Judged { judgement, .. }) => {
+            (Phase::Completed, "Completed".into(), judgement.message.clone())
+        }
+        Standing::Finished(Finish::Unscored) => {
+            let Summary { completed, crashed, .. } = summary;
+            let message = format!("The batch is unscored: {completed} answers are stored, and {crashed} runs crashed.");
+            (Phase::Completed, "Completed".into(), message)
+        }
         Standing::Held(Hold::Blocked(block)) => (Phase::Blocked, block.reason.to_string(), block.message.clone()),
         Standing::Held(Hold::Waiting { reason, message }) => (started, (*reason).into(), message.clone()),
         Standing::Held(Hold::Failed(error)) => {

@@ -53,10 +53,10 @@ impl Method {
         placements.flatten().map(|placements| placements.labels()).unwrap_or_default()
     }
 
-    pub fn grade(&self, task: &Task, answer: &str) -> Result<Grade, Ungradable> {
-        let Some(answer) = self.extracted(answer) else { return self.check(task).map(|()| false.into()) };
+    pub fn grade(&self, task: &Task, answer: &str) -> Result<Option<Grade>, Ungradable> {
+        let Some(answer) = self.extracted(answer) else { return self.check(task).map(|()| Some(false.into())) };
         let gold = &task.gold;
-        Ok(match self.name {
+        Ok(Some(match self.name {
             ScorerName::Exact => Accepted::of(gold)?.includes(answer).into(),
             ScorerName::Numeric => self.tolerance.accepts(&numeric::golds(gold)?, answer).into(),
             ScorerName::Choice => {
@@ -75,8 +75,9 @@ impl Method {
             }
             ScorerName::Json => json::grade(&*json::fields(gold)?, answer),
             ScorerName::Placement => Placements::gradable(gold)?.grade(answer),
+            ScorerName::None => return Ok(None),
             _ => return Err(Ungradable::Not("one that this scorer grades")),
-        })
+        }))
     }
 
     fn extracted<'a>(&self, answer: &'a str) -> Option<&'a str> {

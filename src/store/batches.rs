@@ -25,6 +25,8 @@ pub struct BatchRecord {
     pub team_id: String,
     pub conditions: Value,
     pub census: Census,
+    /// False with `scorer: None`.
+    pub scored: bool,
     /// A model call has succeeded, so the conditions can no longer change.
     pub frozen: bool,
     #[serde(flatten)]

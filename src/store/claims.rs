@@ -69,7 +69,8 @@ pub struct StoredEvent<'a> {
 pub enum Outcome {
     Completed {
         conclusion: Conclusion,
-        grade: Grade,
+        /// `None` in an unscored batch.
+        grade: Option<Grade>,
     },
     Crashed {
         cause: String,
@@ -125,8 +126,8 @@ impl Outcome {
                 terminated_by: Some(conclusion.ending),
                 final_answer: Some(conclusion.answer.text),
                 format_valid: Some(conclusion.answer.format_valid),
-                success: Some(grade.success),
-                score: Some(grade.score),
+                success: grade.map(|grade| grade.success),
+                score: grade.map(|grade| grade.score),
                 ..end
             },
             Self::Crashed { cause } => TryEnd { outcome: "crashed", error: Some(cause), ..end },

@@ -39,7 +39,7 @@ impl Store {
         let rows: Vec<(i32, i32, i32, i32, i64)> = sqlx::query_as(
             "WITH tally AS (
                  SELECT batch_id, dataset_key, task_id, count(*) FILTER (WHERE success) AS passed, count(*) AS completed
-                 FROM runs WHERE namespace = $1 AND batch_id IN ($2, $3) AND status = 'completed'
+                 FROM runs WHERE namespace = $1 AND batch_id IN ($2, $3) AND success IS NOT NULL
                  GROUP BY 1, 2, 3
              ), pair AS (
                  SELECT max(passed) FILTER (WHERE batch_id = $2) AS passed_before,

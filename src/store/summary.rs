@@ -16,6 +16,7 @@ struct Counted {
     total: u64,
     attempts: u32,
     excluded: u64,
+    scored: bool,
     running: u64,
     completed: u64,
     crashed: u64,
@@ -50,7 +51,7 @@ impl From<Counted> for Summary {
             .into_iter()
             .map(|(passed, completed, tasks)| (Tally { passed, completed }, tasks))
             .collect();
-        let share_of = |runs: u64| (runs > 0).then(|| passed as f64 / runs as f64);
+        let share_of = |runs: u64| (counted.scored && runs > 0).then(|| passed as f64 / runs as f64);
         Self {
             total,
             pending: total - running - completed - crashed,
@@ -59,6 +60,7 @@ impl From<Counted> for Summary {
             crashed,
             passed,
             excluded: counted.excluded,
+            unscored: !counted.scored,
             pass_at_1: share_of(completed),
             pass_at_1_of_all: share_of(completed + crashed).filter(|_| completed > 0),
             interval: stats::interval(&tallies),

@@ -93,9 +93,9 @@ fn details(done: &Finished, status: &EvalBatchStatus) -> String {
     let at_least = if tokens.incomplete { "at least " } else { "" };
     let cost = cost_usd.map(|usd| format!(", ${usd:.4}")).unwrap_or_default();
     let lines = [
-        status.condition("GatePassed").map(|gate| format!("{}: {}", done.batch.batch_id(), gate.message)),
+        status.condition("Complete").map(|end| format!("{}: {}", done.batch.batch_id(), end.message)),
         interval.map(|interval| format!("95% interval: {:.3} to {:.3}", interval.low, interval.high)),
-        done.change.as_ref().map(since_last_revision),
+        done.change.as_ref().filter(|_| !status.summary.unscored).map(since_last_revision),
         Some(format!(
             "Endings: {}. {format_valid} of {completed} answers had the marker. Tool errors: {tool_errors}.",
             endings.join(", ")

@@ -24,7 +24,7 @@ WITH batch AS (
     SELECT passed, completed, count(*) AS tasks
     FROM (
         SELECT count(*) FILTER (WHERE success) AS passed, count(*) AS completed
-        FROM run WHERE status = 'completed' GROUP BY task_id
+        FROM run WHERE success IS NOT NULL GROUP BY task_id
     ) task
     GROUP BY 1, 2
 )
@@ -32,6 +32,7 @@ SELECT to_jsonb(totals) || jsonb_build_object(
     'total', task_count::bigint * attempts,
     'attempts', attempts,
     'excluded', excluded,
+    'scored', scored,
     'input', totals.input + in_flight.input,
     'output', totals.output + in_flight.output,
     'spent_tokens', spent_tokens,

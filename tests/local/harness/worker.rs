@@ -53,5 +53,5 @@ impl Worker {
 
 pub fn completed(success: bool) -> Option<Outcome> {
     let conclusion = Conclusion { ending: Ending::Finished, answer: Answer::default(), turns: 1 };
-    Some(Outcome::Completed { conclusion, grade: Grade { success, score: success.into() } })
+    Some(Outcome::Completed { conclusion, grade: Some(Grade::from(success)) })
 }
