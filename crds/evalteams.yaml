@@ -1044,6 +1044,77 @@ spec:
                       nullable: true
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    program:
+                      description: |-
+                        Makes this a command tool: each call starts this program, which reads the arguments as JSON on its standard
+                        input and prints the result.
+                      nullable: true
+                      properties:
+                        command:
+                          description: The program and its arguments. No shell reads them.
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          type: array
+                        env:
+                          description: Its environment variables.
+                          items:
+                            description: An environment variable, written as in a pod.
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                                type: string
+                              value:
+                                description: The value. It is stored with the results, so keep keys in `valueFrom`.
+                                nullable: true
+                                type: string
+                              valueFrom:
+                                description: Takes the value from a Secret.
+                                nullable: true
+                                properties:
+                                  secretKeyRef:
+                                    description: With no cluster, the value is that of the environment variable named by `key`.
+                                    properties:
+                                      key:
+                                        description: The entry's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - key
+                                    - name
+                                    type: object
+                                required:
+                                - secretKeyRef
+                                type: object
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either value or valueFrom
+                              rule: has(self.value) != has(self.valueFrom)
+                          maxItems: 64
+                          type: array
+                        image:
+                          description: |-
+                            The image that it runs in on a cluster; by default the sandbox's default image. With no cluster, it runs on this
+                            machine, in the manifest's folder.
+                          maxLength: 512
+                          minLength: 1
+                          nullable: true
+                          type: string
+                      required:
+                      - command
+                      type: object
                     search:
                       description: The server of `web_search`.
                       nullable: true

@@ -6,6 +6,7 @@ CHART=$ROOT/charts/evalyard
 # Images are loaded under the chart's default names, so that it installs with no values.
 IMAGE=docker.io/library/evalyard:$(sed -n 's/^appVersion: "\(.*\)"/\1/p' "$CHART/Chart.yaml")
 POSTGRES_IMAGE=docker.io/library/$(sed -n 's/^  image: \(postgres:.*\)/\1/p' "$CHART/values.yaml")
+SANDBOX_IMAGE=$(grep -om1 'docker.io/library/python:[^"]*' "$ROOT/src/api/sandbox.rs")
 
 KIND_KUBECONFIG=$CACHE/kind.kubeconfig
 
@@ -44,6 +45,7 @@ minicluster_up() {
   minicluster install
   minicluster up >/dev/null
   load_postgres_stand_in
+  load_sandbox_stand_in
 }
 
 # Nothing can be pulled, so this machine's PostgreSQL stands in for the official image.
@@ -56,6 +58,16 @@ load_postgres_stand_in() {
   ln -sr "$files$home"/bin/* "$files/usr/bin/"
   echo postgres:x:999:999::/tmp:/bin/sh >"$files/etc/passwd"
   minicluster image "$POSTGRES_IMAGE" "$files"
+}
+
+# Likewise, Debian's Python and Bash stand in for the sandbox's default image.
+load_sandbox_stand_in() {
+  [ -x /usr/bin/python3 ] || apt_install python3
+  local library files=$SCRATCH/sandbox
+  library=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+  "$ROOT/scripts/rootfs" "$files" /usr/bin/{python3,env,head,sort,tail,wc} "$library" /bin/{bash,sh,cat,grep,ls,sleep}
+  rm -rf "$files$library"/config-*
+  minicluster image "$SANDBOX_IMAGE" "$files" python3
 }
 
 # The same files as the Dockerfile's image. Only the last crate is built for static linking, so

@@ -11,6 +11,7 @@ mod metrics;
 mod plan;
 mod prompts;
 mod server;
+mod sidecars;
 mod staff;
 mod status;
 mod teams;

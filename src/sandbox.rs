@@ -13,6 +13,8 @@ mod process;
 mod remote;
 mod session;
 pub mod sidecar;
+#[cfg(all(test, target_os = "linux"))]
+mod tests;
 mod view;
 mod wire;
 

@@ -41,8 +41,8 @@ use crate::{
     api::{EvalTeamSpec, Model, SecretKeyRef, Termination, Topology},
     dataset::{Attachment, Document, Files, Task},
     model::{self, Client, Fault, Meter},
-    sandbox::Sandbox,
-    tools::Toolbox,
+    sandbox::{Sandbox, Sidecar},
+    tools::{Toolbox, code},
 };
 
 /// What a team is given. It never holds the gold answer.
@@ -141,6 +141,14 @@ enum Order {
     Selector(Box<Selector>),
     Swarm,
     Graph(Graph),
+}
+
+/// Where the team's code and programs run on a cluster.
+pub fn sidecars(spec: &EvalTeamSpec) -> impl Iterator<Item = Sidecar> {
+    let sandbox = || Sidecar::Sandbox { image: spec.sandbox.image.clone() };
+    spec.used_tools().filter_map(move |tool| {
+        tool.program().cloned().map(Sidecar::Program).or_else(|| code::is_sandboxed(&tool).then(sandbox))
+    })
 }
 
 impl Team {

@@ -3,6 +3,7 @@
 pub mod calculator;
 mod catalogue;
 pub mod code;
+mod command;
 mod context;
 pub mod document;
 mod endpoint;

@@ -6,7 +6,7 @@
 mod ledger;
 mod run;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use tokio::{
@@ -20,8 +20,8 @@ use self::{
     run::{Note, Runner},
 };
 use crate::{
-    api::{SecretKeyRef, canonical},
-    sandbox::Sandbox,
+    api::{EvalTeamSpec, SecretKeyRef, canonical},
+    sandbox::{Sandbox, Sidecar},
     scoring::Scorer,
     store::{Claimant, Demand, Receipt, TryId, WorkerConnection},
     team::Team,
@@ -46,6 +46,11 @@ pub type Secrets = dyn Fn(&SecretKeyRef) -> Result<String, String> + Send + Sync
 /// The environment variable in which a worker's pod gets a key.
 pub fn key_variable(secret: &SecretKeyRef) -> String {
     format!("EVALYARD_KEY_{}", canonical::hash(&serde_json::json!(secret)).to_uppercase())
+}
+
+/// The containers that a worker's pod needs besides its own.
+pub fn sidecars(team: &EvalTeamSpec) -> BTreeSet<Sidecar> {
+    crate::team::sidecars(team).collect()
 }
 
 /// How to end a worker early. Either way its runs go back to the queue and use up no retry.

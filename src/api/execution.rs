@@ -72,6 +72,11 @@ pub struct WorkerPod {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resources: Option<ResourceRequirements>,
 
+    /// The requests and limits of each container that runs a model's code or a program of yours; by default it
+    /// requests 10m of CPU and 32Mi of memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sidecar_resources: Option<ResourceRequirements>,
+
     /// More environment for the worker, such as `HTTPS_PROXY`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub env: Option<Vec<EnvVar>>,

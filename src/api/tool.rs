@@ -40,6 +40,10 @@ pub struct Tool {
     /// Makes this stand for the tools of an MCP server.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mcp: Option<Mcp>,
+    /// Makes this a command tool: each call starts this program, which reads the arguments as JSON on its standard
+    /// input and prints the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub program: Option<Program>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]
@@ -148,7 +152,7 @@ impl Tool {
 
     /// The fields that make this a tool of the user's own. A valid one has one, and a built-in tool none.
     pub fn kinds(&self) -> Vec<&'static str> {
-        let fields = [("http", self.http.is_some()), ("mcp", self.mcp.is_some())];
+        let fields = [("http", self.http.is_some()), ("mcp", self.mcp.is_some()), ("program", self.program.is_some())];
         fields.into_iter().filter_map(|(field, is_set)| is_set.then_some(field)).collect()
     }
 
@@ -158,7 +162,7 @@ impl Tool {
     }
 
     pub fn program(&self) -> Option<&Program> {
-        self.mcp.as_ref()?.program.as_ref()
+        self.program.as_ref().or_else(|| self.mcp.as_ref()?.program.as_ref())
     }
 
     pub fn secret_refs(&self) -> impl Iterator<Item = &SecretKeyRef> {
@@ -200,7 +204,7 @@ impl Tool {
     }
 
     fn program_mut(&mut self) -> Option<&mut Program> {
-        self.mcp.as_mut()?.program.as_mut()
+        self.program.as_mut().or_else(|| self.mcp.as_mut()?.program.as_mut())
     }
 }
 

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::{batch::v1::Job, core::v1::ResourceRequirements};
 use kube::{Resource, ResourceExt};
 use serde_json::{Value, json};
 
 use super::{
     NAME, Options,
     database::{WORKER_SECRET, WORKER_SECRET_KEY},
+    sidecars,
 };
 use crate::{
     api::{EvalBatch, WorkerPod, canonical},
     store::BatchRecord,
-    worker::key_variable,
+    worker::{self, key_variable},
 };
 
 pub const BATCH_UID_LABEL: &str = "evalyard.dev/batch-uid";
@@ -58,6 +59,9 @@ impl Template {
         let mut owner = batch.owner_ref(&()).unwrap_or_default();
         owner.controller = Some(true);
 
+        let mut pod = pod(&execution.pod, worker(&execution.pod, &uid, record, options), options);
+        sidecars::attach(&mut pod, &worker::sidecars(&record.settings.team), &execution.pod);
+
         let job = json!({
             "metadata": {"labels": labels, "annotations": annotations, "ownerReferences": [owner]},
             "spec": {
@@ -66,7 +70,7 @@ impl Template {
                 "ttlSecondsAfterFinished": KEEP_FINISHED_SECONDS,
                 "template": {
                     "metadata": {"labels": labels, "annotations": annotations},
-                    "spec": pod(&execution.pod, worker(&execution.pod, &uid, record, options), options),
+                    "spec": pod,
                 },
             },
         });
@@ -119,14 +123,13 @@ fn worker(pod: &WorkerPod, owner: &str, record: &BatchRecord, options: &Options)
     for secret in record.settings.team.secret_refs() {
         env.push(from_secret(&key_variable(&secret), &secret.name, &secret.key));
     }
-    let small = json!({"requests": {"cpu": "10m", "memory": "32Mi"}});
     json!({
         "name": "worker",
         "image": options.worker_image,
         "imagePullPolicy": options.worker_pull_policy,
         "args": ["worker", format!("--batch={}", record.batch_key), format!("--owner={owner}")],
         "env": env,
-        "resources": pod.resources.as_ref().map_or(small, |resources| json!(resources)),
+        "resources": resources(&pod.resources),
         "terminationMessagePolicy": "FallbackToLogsOnError",
         "securityContext": {
             "allowPrivilegeEscalation": false,
@@ -136,7 +139,11 @@ fn worker(pod: &WorkerPod, owner: &str, record: &BatchRecord, options: &Options)
     })
 }
 
-fn from_secret(variable: &str, name: &str, key: &str) -> Value {
+pub fn resources(given: &Option<ResourceRequirements>) -> Value {
+    given.as_ref().map_or_else(|| json!({"requests": {"cpu": "10m", "memory": "32Mi"}}), |given| json!(given))
+}
+
+pub fn from_secret(variable: &str, name: &str, key: &str) -> Value {
     json!({"name": variable, "valueFrom": {"secretKeyRef": {"name": name, "key": key}}})
 }
 

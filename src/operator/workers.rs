@@ -106,11 +106,14 @@ fn failure(pod: &PodStatus) -> State {
 }
 
 fn starting(pod: &PodStatus) -> State {
-    let mut waiting = containers(pod).filter_map(|container| container.state.as_ref()?.waiting.as_ref());
-    let stuck = waiting.find(|waiting| waiting.reason.as_deref().is_some_and(|reason| STUCK.contains(&reason)));
+    let stuck = containers(pod).find_map(|container| {
+        let waiting = container.state.as_ref()?.waiting.as_ref()?;
+        let cause = describe(&waiting.reason, &waiting.message);
+        STUCK.contains(&waiting.reason.as_deref()?).then(|| format!("With the image {}: {cause}", container.image))
+    });
     let unscheduled = pod.conditions.iter().flatten().find(|c| c.type_ == "PodScheduled" && c.status == "False");
     let (cause, seconds) = match (stuck, unscheduled) {
-        (Some(stuck), _) => (Some(describe(&stuck.reason, &stuck.message)), 0),
+        (Some(cause), _) => (Some(cause), 0),
         (_, Some(unscheduled)) => (Some(describe(&unscheduled.reason, &unscheduled.message)), 20),
         _ => (None, 45),
     };

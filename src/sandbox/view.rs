@@ -85,3 +85,22 @@ async fn locate_python(folder: &Path) -> Vec<PathBuf> {
     let printed = answer.await.map(|answer| answer.stdout).unwrap_or_default();
     String::from_utf8_lossy(&printed).lines().map(PathBuf::from).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_private_folder_among_software_is_left_out() {
+        let folder = tempfile::tempdir().unwrap();
+        let share = folder.path().canonicalize().unwrap();
+        for name in ["fonts", "evals/data", "evals/tools"] {
+            fs::create_dir_all(share.join(name)).unwrap();
+        }
+        std::os::unix::fs::symlink("evals/data", share.join("link")).unwrap();
+
+        let mut readable = View::new(vec![share.clone()], &[share.join("evals/data")], Vec::new()).readable;
+        readable.retain(|path| path.starts_with(&share));
+        assert_eq!(readable, [share.join("evals/tools"), share.join("fonts")]);
+    }
+}

@@ -13,6 +13,9 @@ pub fn conditions(spec: &EvalTeamSpec) -> Value {
     let mut relevant = spec.clone();
     relevant.tools =
         spec.used_tools().map(Tool::without_live_settings).filter(|tool| *tool != Tool::named(&tool.name)).collect();
+    if !spec.used_tools().any(|tool| tools::code::is_sandboxed(&tool)) {
+        relevant.sandbox = Default::default();
+    }
     relevant.termination.approve_by.sort();
     relevant.termination.stop_after.sort();
     relevant.termination.handoff_to.sort();

@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json, value::to_raw_value};
 
 use super::{
-    Limits, Tool, calculator, code, fetch_url, http_tool::HttpTool, mcp::Mcp, read_file, search_documents, sql,
-    web_search,
+    Limits, Tool, calculator, code, command::CommandTool, fetch_url, http_tool::HttpTool, mcp::Mcp, read_file,
+    search_documents, sql, web_search,
 };
 use crate::{
     api::{self, EvalTeamSpec, SecretKeyRef},
@@ -71,6 +71,7 @@ pub(super) fn build(setup: &Setup) -> Result<Box<dyn Tool>, String> {
     match setup.entry {
         api::Tool { http: Some(settings), .. } => Ok(Box::new(HttpTool::new(settings, setup)?)),
         api::Tool { mcp: Some(settings), .. } => Ok(Box::new(Mcp::new(settings, setup)?)),
+        api::Tool { program: Some(program), .. } => Ok(Box::new(CommandTool::new(program, setup)?)),
         api::Tool { name, .. } => (built_in(name).ok_or("it is not built in")?.build)(setup),
     }
 }

@@ -5,9 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::{BuiltIn, Call, Failure, Output, Setup, Tool};
+use super::{BuiltIn, Call, Context, Failure, Output, Setup, Tool};
 use crate::{
     api::{self, Size},
+    model::ToolDefinition,
     sandbox::{self, Folder, Sandbox},
 };
 
@@ -41,11 +42,27 @@ enum Language {
     Bash,
 }
 
+impl Language {
+    async fn run(
+        &self,
+        source: &str,
+        folder: &Folder,
+        limits: sandbox::Limits,
+    ) -> Result<sandbox::Output, sandbox::Error> {
+        match self {
+            Self::Python => folder.run_within(limits, &["python3", "-"], source.as_bytes()).await,
+            // On standard input, the rest of the script would be eaten by any command in it that reads.
+            Self::Bash => folder.run_within(limits, &["bash", "-c", source], &[]).await,
+        }
+    }
+}
+
 struct Code {
     language: Language,
     sandbox: Sandbox,
     settings: api::Sandbox,
     limits: sandbox::Limits,
+    works: OnceCell<()>,
 }
 
 /// Both tools work in it, so that one can run what the other wrote.
@@ -69,7 +86,7 @@ impl Code {
             timeout: entry.timeout.unwrap_or(settings.timeout),
             max_output: entry.max_output_bytes.map_or(settings.max_output, |bytes| Size(bytes.into())).0,
         };
-        Box::new(Self { language, sandbox: setup.sandbox.clone(), settings, limits })
+        Box::new(Self { language, sandbox: setup.sandbox.clone(), settings, limits, works: OnceCell::new() })
     }
 
     async fn run(&self, call: Call<'_>) -> Result<Output, Failure> {
@@ -81,18 +98,28 @@ impl Code {
         let make =
             async || Ok::<_, Failure>(self.sandbox.folder(&self.settings, &call.context.attachments().await?).await?);
         let folder = shared.0.get_or_try_init(make).await?;
-        let output = match self.language {
-            Language::Python => folder.run_within(self.limits, &["python3", "-"], source.as_bytes()).await?,
-            // On standard input, the rest of the script would be eaten by any command in it that reads.
-            Language::Bash => folder.run_within(self.limits, &["bash", "-c", &source], &[]).await?,
-        };
-        report(&output)
+        report(&self.language.run(&source, folder, self.limits).await?)
+    }
+
+    /// Before the first model call nothing is spent, and the team can still be mended in place.
+    async fn try_out(&self) -> Result<(), Failure> {
+        let folder = self.sandbox.folder(&self.settings, &[]).await?;
+        let limits = sandbox::Limits { timeout: api::Sandbox::default().timeout, ..self.limits };
+        let sandbox::Output { ending, stderr, .. } = self.language.run("", &folder, limits).await?;
+        if ending.is_success() {
+            return Ok(());
+        }
+        Err(Failure::Unavailable(format!("an empty script {ending}; check sandbox.image and sandbox.memory. {stderr}")))
     }
 }
 
 impl Tool for Code {
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         Box::pin(self.run(call))
+    }
+
+    fn prepare<'a>(&'a self, _: &'a Context) -> BoxFuture<'a, Result<Option<Vec<ToolDefinition>>, Failure>> {
+        Box::pin(async { self.works.get_or_try_init(|| self.try_out()).await.map(|()| None) })
     }
 
     fn limits_itself(&self) -> bool {

@@ -9,5 +9,6 @@ mod manifests;
 mod permissions;
 mod results;
 mod resume;
+mod sandbox;
 // Last in the alphabet, and so in the run, because it needs the cluster to itself.
 mod uninstall;

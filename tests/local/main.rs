@@ -6,5 +6,6 @@ mod harness;
 mod manifests;
 mod resume;
 mod run;
+mod sandbox;
 mod teams;
 mod tenants;

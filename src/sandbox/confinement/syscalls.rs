@@ -110,3 +110,28 @@ fn unknown_calls() -> BpfProgram {
         step(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS.cast_unsigned(), 0),
     ]
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{io, os::unix::process::CommandExt, process::Command};
+
+    use super::*;
+
+    #[test]
+    fn the_filters_do_what_an_old_landlock_cannot() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let path = file.path();
+        for call in [format!("truncate({path:?}, 0)"), format!("open({path:?}, os.O_TRUNC)"), "kill(0, 0)".into()] {
+            for (landlock, refused) in [(1, true), (GOVERNS_SIGNALS, false)] {
+                let filters = filters(true, landlock).unwrap();
+                let install = move || filters.iter().try_for_each(|it| seccompiler::apply_filter(it));
+                let mut python = Command::new("python3");
+                python.args(["-c", &format!("import os; os.{call}")]);
+                // SAFETY: it only makes system calls.
+                unsafe { python.pre_exec(move || install().map_err(|_| io::ErrorKind::Other.into())) };
+                let complaint = String::from_utf8(python.output().unwrap().stderr).unwrap();
+                assert_eq!(complaint.contains("PermissionError"), refused, "{call}: {complaint}");
+            }
+        }
+    }
+}

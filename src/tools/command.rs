@@ -1,0 +1,54 @@
+//! The user's own tool as a program: arguments on its standard input, the result on its standard output.
+
+use futures::future::{BoxFuture, FutureExt};
+use serde_json::{Map, Value};
+
+use super::{Call, Failure, Output, Setup, Tool};
+use crate::{
+    api::Program,
+    sandbox::{self, Ending, Sandbox},
+};
+
+/// `EX_UNAVAILABLE` and `EX_TEMPFAIL` of sysexits.h.
+const UNAVAILABLE: Ending = Ending::Exited(69);
+const BUSY: Ending = Ending::Exited(75);
+
+/// Kept beyond the cap, so that the toolbox finds a secret whole before it cuts.
+const MARGIN_BYTES: usize = 16 << 10;
+
+pub struct CommandTool {
+    sandbox: Sandbox,
+    program: Program,
+}
+
+impl CommandTool {
+    pub fn new(program: &Program, setup: &Setup) -> Result<Self, String> {
+        for (_, secret) in program.secrets() {
+            (setup.secrets)(secret)?;
+        }
+        Ok(Self { sandbox: setup.sandbox.clone(), program: program.clone() })
+    }
+
+    async fn run(&self, call: Call<'_>) -> Result<Output, Failure> {
+        let input = format!("{}\n", Value::from(call.parse::<Map<String, Value>>()?));
+        let process = self.sandbox.start(&self.program, &call.context.attachments().await?).await?;
+        let kept = 2 * (call.limits.output_bytes + MARGIN_BYTES);
+        let sandbox::Output { ending, stdout, stderr, .. } = process.finish(input.as_bytes(), kept).await?;
+        if ending.is_success() {
+            return Ok(stdout.trim_end().to_owned().into());
+        }
+        let said = if stderr.trim().is_empty() { stdout } else { stderr };
+        let cause = format!("the program {ending}\n{said}").trim_end().to_owned();
+        Err(match ending {
+            UNAVAILABLE => Failure::Unavailable(cause),
+            BUSY => Failure::Busy { cause, wait: None },
+            _ => Failure::Error(cause),
+        })
+    }
+}
+
+impl Tool for CommandTool {
+    fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
+        self.run(call).boxed()
+    }
+}
