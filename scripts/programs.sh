@@ -63,5 +63,18 @@ need_postgres() {
   if can_apt; then apt_install postgresql; else need postgres postgresql; fi
 }
 
+# The official SDK, with which the tests make an MCP server.
+need_mcp_sdk() {
+  local version=2.4.1
+  ! compgen -G "$CACHE/mcp/lib/*/site-packages/mcp-$version.dist-info" >/dev/null || return 0
+  say "Installing the MCP SDK in $CACHE"
+  if ! python3 -m venv --clear "$CACHE/mcp" >/dev/null 2>&1; then
+    need_micromamba
+    rm -rf "$CACHE/mcp"
+    micromamba create -y -q -p "$CACHE/mcp" -c conda-forge python pip >&2
+  fi
+  "$CACHE/mcp/bin/python" -m pip install -q "mcp==$version" >&2
+}
+
 # built PROFILE: where cargo puts the binary.
 built() { echo "${CARGO_TARGET_DIR:-$ROOT/target}/${1/dev/debug}/evalyard"; }

@@ -21,6 +21,7 @@ suite_unit() {
 }
 
 suite_local() {
+  need_mcp_sdk
   need_postgres
   cargo test --locked --test local -- "$@"
 }

@@ -16,6 +16,8 @@ mod patience;
 mod read_file;
 mod search_documents;
 mod sql;
+#[cfg(test)]
+mod tests;
 mod toolbox;
 mod validation;
 mod web_search;

@@ -3,6 +3,7 @@
 //! A parser can overflow its stack, fill memory or never end on a bad file, and no thread survives that. So all but
 //! plain text is parsed by `evalyard read-file`, in a process of its own.
 
+mod html;
 mod office;
 mod sheets;
 
@@ -22,8 +23,6 @@ const MAX_BYTES: u64 = 64 << 20;
 const PARSER_MEMORY_BYTES: u64 = 2 << 30;
 /// Ends a parser whose worker was killed.
 const PARSER_CPU_SECONDS: u64 = 600;
-/// Wide enough that paragraphs are not wrapped.
-const HTML_COLUMNS: usize = 100_000;
 
 /// Bounds the memory of a worker with many runs in flight.
 static PARSERS: Semaphore = Semaphore::const_new(4);
@@ -68,7 +67,7 @@ impl Format {
         check_size(content.len() as u64)?;
         let text = match self {
             Self::Text => return decode(content, ""),
-            Self::Html => html(content),
+            Self::Html => html::text(content),
             Self::Pdf => pdf(content),
             Self::Sheets => sheets::text(content),
             Self::Docx => office::docx(content),
@@ -147,15 +146,6 @@ pub fn limit_this_process() {
         // This fails where the limit is lower already.
         setrlimit(resource, limit, limit).ok();
     }
-}
-
-fn html(content: &[u8]) -> anyhow::Result<String> {
-    use html2text::config;
-    // Tables are laid out in columns, which needs a width that a model would not have to pad out.
-    let text = config::plain().no_table_borders().no_link_wrapping().allow_width_overflow();
-    let text = text.string_from_read(content, HTML_COLUMNS)?;
-    let padding = regex::Regex::new(r"(\S) {3,}")?;
-    Ok(text.lines().map(|line| padding.replace_all(line.trim_end(), "$1  ") + "\n").collect())
 }
 
 fn pdf(content: &[u8]) -> anyhow::Result<String> {

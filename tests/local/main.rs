@@ -9,3 +9,4 @@ mod run;
 mod sandbox;
 mod teams;
 mod tenants;
+mod tools;
