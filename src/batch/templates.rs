@@ -11,6 +11,9 @@ use crate::{
     team::{Assignment, InvalidTeam, Prompts},
 };
 
+/// The start of a text is enough to show that it is there, however often a template repeats it.
+const TRIED_BYTES: usize = 256;
+
 /// Tries the tasks at `positions`. A team with no template reads none.
 pub async fn check_templates(
     (name, team): (&str, &EvalTeamSpec),
@@ -23,8 +26,11 @@ pub async fn check_templates(
         return Ok(());
     }
     let (positions, no_files) = (HashSet::<_>::from_iter(positions), Arc::new(MemoryFiles::default()));
-    while let Some((position, task)) = tasks.try_next().await? {
+    while let Some((position, mut task)) = tasks.try_next().await? {
         if positions.contains(&position) {
+            for text in task.labels.values_mut().chain([&mut task.question]) {
+                text.truncate(text.floor_char_boundary(TRIED_BYTES));
+            }
             prompts.check(&Assignment::new(&task, 1, no_files.clone())).map_err(refuse)?;
         }
     }

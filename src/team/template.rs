@@ -1,8 +1,11 @@
 //! Prompts that are filled in from a task.
+//!
+//! The operator tries every tenant's templates, so they get only what cannot use much time or memory: no loops,
+//! variables, functions or repetition.
 
 use std::sync::LazyLock;
 
-use minijinja::{Environment, UndefinedBehavior, Value, syntax::SyntaxConfig};
+use minijinja::{Environment, UndefinedBehavior, Value, filters, syntax::SyntaxConfig, tests};
 use regex::{Captures, Regex};
 
 use super::Assignment;
@@ -11,18 +14,24 @@ const TASK_FIELDS: [&str; 5] = ["id", "question", "family", "labels", "file_name
 /// No template is given these. Naming one gets a clearer refusal than a typing mistake does.
 const WITHHELD: [&str; 5] = ["answer", "gold", "gold_answer", "annotator_meta", "final_answer"];
 const NAME: &str = "prompt";
-const FUEL: u64 = 1_000_000;
+const STATEMENTS: [&str; 4] = ["if", "elif", "else", "endif"];
+const MAX_TAG_BYTES: usize = 8 << 10;
+/// Each use of `tojson` can double a text.
+const MAX_JSON_BYTES: usize = 1 << 20;
 
 /// Prompts are full of JSON and LaTeX, so a brace opens a tag only if a name or a keyword follows.
 static BRACES: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?sx)
         \{\{ \s* [A-Za-z_]+ \s* [:,]
-      | (?<tag> \{%-? \s* raw \s* -?%\} .*? \{%-? \s* endraw \s* -?%\}
-              | \{\{-? \s* [A-Za-z_] .*? (?: \}\} | $ )
+      | (?<tag> (?<raw> \{%-? \s* raw \s* -?%\} .*? \{%-? \s* endraw \s* -?%\} )
+              | \{\{-? [\s(]* [A-Za-z_] .*? (?: \}\} | $ )
               | \{%-? \s* [a-z]{2} .*? (?: %\} | $ ) )
       | \{";
     Regex::new(pattern).expect("the pattern is valid")
 });
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?s)"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"#).expect("the pattern is valid"));
 
 pub enum Template {
     Literal(String),
@@ -46,15 +55,13 @@ impl Template {
         });
         let refuse =
             |cause| format!("{cause}; to keep such text as it is, put it between {{% raw %}} and {{% endraw %}}");
-        let mut environment = Environment::new();
-        environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build().map_err(describe)?);
-        environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-        environment.set_fuel(Some(FUEL));
+        check_tags(source).map_err(refuse)?;
+        let mut environment = environment().map_err(describe)?;
         environment.add_template_owned(NAME, escaped.into_owned()).map_err(|error| refuse(describe(error)))?;
 
         let known = [&TASK_FIELDS, extra].concat();
         let named = environment.get_template(NAME).map_err(describe)?.undeclared_variables(false);
-        let is_known = |name: &str| known.contains(&name) || environment.globals().any(|(global, _)| global == name);
+        let is_known = |name: &str| known.contains(&name);
         match named.iter().filter(|name| !is_known(name)).min() {
             Some(name) if WITHHELD.contains(&name.as_str()) => {
                 Err(format!("{name:?} is never shown to a team, since it gives the answer away; remove it"))
@@ -81,6 +88,42 @@ impl Template {
         let fields = texts.map(|(name, text)| (name, Value::from(text))).chain([("labels", labels)]);
         environment.get_template(NAME).and_then(|template| template.render(Value::from_pairs(fields))).map_err(describe)
     }
+}
+
+fn check_tags(source: &str) -> Result<(), String> {
+    let mut bytes = 0;
+    for found in BRACES.captures_iter(source).filter(|found| found.name("raw").is_none()) {
+        let Some(tag) = found.name("tag").map(|tag| tag.as_str()) else { continue };
+        bytes += tag.len();
+        let code = QUOTED.replace_all(&tag[2..], "");
+        let word = code.split(|c: char| !c.is_ascii_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
+        if tag.starts_with("{%") && !STATEMENTS.contains(&word) {
+            return Err(format!("{tag:.60}: the only statements are {} and raw", STATEMENTS.join(", ")));
+        }
+        // With a quote left open, the tag would reach further than was checked.
+        if code.trim_end_matches("%}").contains(['*', '%', '"', '\'', '{']) {
+            return Err(format!("{tag:.60}: a tag cannot hold *, % or {{ outside quotes, or its own end inside them"));
+        }
+    }
+    if bytes > MAX_TAG_BYTES { Err(format!("its tags hold over {MAX_TAG_BYTES} bytes")) } else { Ok(()) }
+}
+
+fn environment() -> Result<Environment<'static>, minijinja::Error> {
+    let mut environment = Environment::empty();
+    environment.set_syntax(SyntaxConfig::builder().keep_trailing_newline(true).build()?);
+    environment.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    environment.add_test("defined", tests::is_defined);
+    environment.add_filter("default", filters::default);
+    environment.add_filter("int", filters::int);
+    environment.add_filter("length", filters::length);
+    environment.add_filter("lower", filters::lower);
+    environment.add_filter("trim", filters::trim);
+    environment.add_filter("upper", filters::upper);
+    environment.add_filter("tojson", |text: &str| match text.len() {
+        ..=MAX_JSON_BYTES => Ok(serde_json::Value::from(text).to_string()),
+        _ => Err(minijinja::Error::new(minijinja::ErrorKind::InvalidOperation, "tojson takes at most 1 MiB")),
+    });
+    Ok(environment)
 }
 
 fn describe(error: minijinja::Error) -> String {

@@ -25,6 +25,7 @@ fn braces_that_open_no_tag_stay_as_they_are() {
 fn fields_are_filled_in_once_and_not_escaped() {
     for (template, expected) in [
         (r#"{"q":{{ question | length }},"l":{{{labels.level}}}}"#, r#"{"q":11,"l":{2}}"#),
+        ("{{ (id ~ '*') | upper | tojson }}{% if labels.level | int > 1 and id is defined %}!{% endif %}", "\"T1*\"!"),
         ("{{ question }}{% if family %}!{% endif %}", "<{{ id }}>?"),
         ("{% raw %}{{ answer }}{% endraw %} {{ family | default('any') }}", "{{ answer }} any"),
     ] {
@@ -40,6 +41,9 @@ fn a_field_that_is_unknown_withheld_or_missing_is_refused() {
         ("{{ annotator_meta.Steps }}", "\"annotator_meta\" is never shown"),
         ("\n{{ question }", "line 2"),
         ("{{ labels.levle }}", "task \"t1\", whose labels are [\"level\"]"),
+        ("{{ id * 99999 }}", "cannot hold *"),
+        ("{% for label in labels %}{% endfor %}", "the only statements are if"),
+        ("{{ id | shout }}", "unknown filter"),
         ("{{ family }}", "task \"t1\""),
     ] {
         let message = filled(template).unwrap_err();
