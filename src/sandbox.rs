@@ -41,10 +41,10 @@ pub const FILES_VARIABLE: &str = "EVALYARD_FILES";
 /// A failure to run something. Code that ran and failed is an `Output`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 pub enum Error {
-    /// No call can work until someone mends the cause, so the batch must be blocked.
+    /// The fault is not in what was run, so the batch must be blocked rather than scored.
     #[error("{0}")]
     Unavailable(String),
-    /// This call failed, and another may not.
+    /// The call asked for something that cannot be done, such as a command with a NUL in it.
     #[error("{0}")]
     Failed(String),
 }

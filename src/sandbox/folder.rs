@@ -20,12 +20,12 @@ impl Scratch {
             let made = made.map_err(|error| Error::Unavailable(format!("cannot make a folder for a run: {error}")))?;
             let folder = Self(made.keep());
             for file in &files {
-                let failed = |error| Error::Failed(format!("cannot write the file {:?}: {error}", file.name));
+                let failed = |error| Error::Unavailable(format!("cannot write the file {:?}: {error}", file.name));
                 folder.write(file).map_err(failed)?;
             }
             Ok(folder)
         });
-        written.await.map_err(|error| Error::Failed(error.to_string()))?
+        written.await.map_err(|error| Error::Unavailable(error.to_string()))?
     }
 
     pub fn path(&self) -> &Path {
@@ -33,7 +33,8 @@ impl Scratch {
     }
 
     pub fn reopen(&self) -> Result<(), Error> {
-        fs::set_permissions(&self.0, private()).map_err(|error| Error::Failed(format!("the folder is gone: {error}")))
+        fs::set_permissions(&self.0, private())
+            .map_err(|error| Error::Unavailable(format!("the run's folder is gone: {error}")))
     }
 
     fn write(&self, file: &File) -> io::Result<()> {

@@ -96,5 +96,7 @@ async fn answer<T: serde::de::DeserializeOwned>(stream: &mut UnixStream) -> Resu
 }
 
 fn lost(error: io::Error) -> Error {
-    Error::Failed(format!("the sidecar stopped during the call, perhaps for lack of memory: {error}"))
+    Error::Unavailable(format!(
+        "its sidecar stopped ({error}); if it ran out of memory, raise execution.pod.sidecarResources"
+    ))
 }

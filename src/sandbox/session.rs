@@ -45,7 +45,7 @@ impl Session {
                 NotFound => {
                     Error::Unavailable(format!("{problem}; install it, or on a cluster name an image that has it"))
                 }
-                ArgumentListTooLong | InvalidInput | WouldBlock | OutOfMemory => Error::Failed(problem),
+                ArgumentListTooLong | InvalidInput => Error::Failed(problem),
                 _ => Error::Unavailable(problem),
             }
         })?;
@@ -59,7 +59,7 @@ impl Session {
     /// Waits for the first process, and then kills what it left behind.
     pub async fn wait(mut self) -> Result<Ending, Error> {
         let status = self.leader.wait().await;
-        status.map(Ending::from).map_err(|error| Error::Failed(format!("cannot wait for a process: {error}")))
+        status.map(Ending::from).map_err(|error| Error::Unavailable(format!("cannot wait for a process: {error}")))
     }
 }
 

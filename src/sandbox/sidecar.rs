@@ -94,7 +94,8 @@ impl Server {
             Request::Run { folder, limits, command } => {
                 let input = wire::read_frame(&mut stream).await?;
                 let folder = self.folders().get(&folder).cloned();
-                let gone = Error::Failed("the sidecar restarted, and the run's folder is lost".into());
+                let gone =
+                    Error::Unavailable("its sidecar restarted and lost the run's folder; see the pod's events".into());
                 let output = tokio::select! {
                     output = async { folder.ok_or(gone)?.run(limits, &command, &input).await } => output,
                     hung_up = wire::read_frame(&mut stream) => return hung_up.map(drop),

@@ -79,7 +79,7 @@ async fn a_file_cannot_be_put_outside_its_folder() {
     let target = outside.path().join("file");
     for name in [target.display().to_string(), format!("../{}/file", outside.path().file_name().unwrap().display())] {
         let made = Sandbox::default().folder(&settings(json!({})), &[file(&name, "")]).await;
-        assert!(matches!(made, Err(Error::Failed(problem)) if problem.contains("relative path")));
+        assert!(matches!(made, Err(Error::Unavailable(problem)) if problem.contains("relative path")));
         assert!(!target.exists());
     }
 }

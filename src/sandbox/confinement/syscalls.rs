@@ -25,6 +25,8 @@ const FORBIDDEN: &[c_long] = &[
     SYS_add_key, SYS_request_key, SYS_keyctl, SYS_mq_open, SYS_mq_unlink,
     SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop, SYS_semctl,
     SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl,
+    // Memory that belongs to no process, and the names of files that it may not list.
+    SYS_memfd_create, SYS_inotify_add_watch,
     // The session is how an execution's processes are found.
     SYS_setsid,
 ];
