@@ -6,7 +6,7 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY ARRAY[
-        'files',
+        'files', 'grounding', 'experiments',
         'datasets', 'tasks', 'teams', 'batches', 'batch_tasks', 'queue', 'runs', 'tries', 'events', 'history',
         'scores', 'mv_batch_summary'
     ] LOOP

@@ -7,7 +7,7 @@ mod prepare;
 mod status;
 mod templates;
 
-pub use conclude::{Finish, baseline, conclude};
+pub use conclude::{Finish, baseline, conclude, conclude_again};
 pub use preflight::check_exclusions;
 pub use prepare::{Environment, prepare};
 pub use status::{Observation, condition, status, team_changed};

@@ -1,15 +1,22 @@
 //! Arguments and presentation.
 
+mod batches;
+mod compare;
 pub mod database;
+mod failures;
+mod figures;
+mod history;
 mod import_team;
 mod init;
 pub mod output;
 mod read_file;
+mod report;
 mod run;
 mod serve;
 mod sidecar;
 mod signals;
 mod terminal;
+mod trace;
 
 use std::{env, path::Path, process::ExitCode};
 
@@ -41,6 +48,19 @@ enum Command {
     /// Create the tables, or bring them up to date
     InitDb(database::InitDb),
 
+    /// List the batches, newest first
+    Batches(batches::Batches),
+    /// Show a batch's rates, endings, tokens, cost and latency
+    Report(report::ShowReport),
+    /// Say whether batches are better than a baseline, task by task
+    Compare(compare::Compare),
+    /// Group and list the runs that were wrong, malformed or crashed
+    Failures(failures::ShowFailures),
+    /// Show one run, step by step
+    Trace(trace::ShowTrace),
+    /// Show each profile's verdicts and streak
+    History(history::ShowHistory),
+
     /// Serve as the operator; the Helm chart runs this
     Operator(operator::Options),
     /// Serve as a worker; the operator's Jobs run this
@@ -68,6 +88,9 @@ pub fn main() -> ExitCode {
         outcome
     });
     outcome.unwrap_or_else(|error| {
+        if error.is::<output::ClosedPipe>() {
+            return ExitCode::SUCCESS;
+        }
         output::note(&format!("error: {error:#}"));
         ExitCode::FAILURE
     })
@@ -81,6 +104,12 @@ impl Command {
             Self::Init(init) => init.run()?,
             Self::ReadFile(read) => read.run()?,
             Self::InitDb(init) => init.run().await?,
+            Self::Batches(command) => command.run().await?,
+            Self::Report(command) => command.run().await?,
+            Self::Compare(command) => command.run().await?,
+            Self::Failures(command) => command.run().await?,
+            Self::Trace(command) => command.run().await?,
+            Self::History(command) => command.run().await?,
             Self::Operator(options) => serve::operator(options).await?,
             Self::Worker(worker) => worker.run().await?,
             Self::Sidecar(sidecar) => sidecar.run().await?,

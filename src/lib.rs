@@ -8,6 +8,7 @@ pub mod dataset;
 pub mod http;
 pub mod model;
 pub mod operator;
+pub mod report;
 pub mod sandbox;
 pub mod scoring;
 pub mod stats;

@@ -9,7 +9,7 @@ mod streak;
 mod tests;
 mod verdict;
 
-pub use paired::Paired;
+pub use paired::{Finding, Paired, holm, show_p};
 pub use rates::{Tally, interval, pass_at_k, pass_hat_k};
 pub use streak::{Entry, Streak, streak};
 pub use verdict::{Baseline, Counts, Judgement, judge};

@@ -1,15 +1,24 @@
 //! All SQL. The schema, and the functions through which workers write, are in `migrations/`.
 
 mod batches;
+mod breakdown;
+mod catalogue;
 mod claims;
 mod datasets;
 mod files;
+mod grounding;
 mod history;
 mod json;
+mod pairs;
 pub mod private;
+mod profiles;
 mod progress;
+mod rates;
+mod reading;
+mod runs;
 mod summary;
 mod tenants;
+mod traces;
 
 use std::time::Duration;
 
@@ -24,15 +33,23 @@ use sqlx::{
 };
 
 pub use batches::{BatchKey, BatchRecord, Census, Family, LOCAL_OWNER, NewBatch, Settings, TeamVersion};
+pub use breakdown::{AgentUse, Breakdown, Percentiles, ToolUse};
+pub use catalogue::{BatchFilter, CatalogueRow};
 pub use claims::{
     Claim, Claimant, Commit, Demand, Outcome, Receipt, StoredEvent, TryEnd, TryId, TryReport, WorkerConnection,
     WorkerSettings,
 };
 pub use datasets::DatasetVersion;
 pub use files::StoredFiles;
-pub use history::{Comparison, Placement};
+pub use grounding::{Citation, Evidence, GroundingSummary, Quote, RunGrounding, ToolExchange};
+pub use history::Placement;
+pub use pairs::{AddedTasks, Change, Comparison, MovedTask, SpendPerRun};
+pub use profiles::{HistoryEntry, Seed};
 pub use progress::{DeadWorker, Hindrance, Progress};
+pub use rates::Rates;
+pub use runs::{FailureGroup, RunFilter, RunRow, RunState};
 pub use tenants::Credential;
+pub use traces::{EventRow, TaskRow, TryRow};
 
 static MIGRATIONS: Migrator = sqlx::migrate!();
 

@@ -28,7 +28,14 @@ pub fn hash(value: &Value) -> String {
 
 /// The paths at which two forms differ, such as `agents[0].prompt`.
 pub fn differences(before: &Value, after: &Value) -> Vec<String> {
-    fn walk(path: String, before: &Value, after: &Value, found: &mut Vec<String>) {
+    changes(before, after).into_iter().map(|(path, ..)| path).collect()
+}
+
+/// A path, and what each of two forms has there.
+type Change<'a> = (String, &'a Value, &'a Value);
+
+pub fn changes<'a>(before: &'a Value, after: &'a Value) -> Vec<Change<'a>> {
+    fn walk<'a>(path: String, before: &'a Value, after: &'a Value, found: &mut Vec<Change<'a>>) {
         match (before, after) {
             _ if before == after => {}
             (Value::Array(before), Value::Array(after)) if before.len() == after.len() => {
@@ -43,7 +50,7 @@ pub fn differences(before: &Value, after: &Value) -> Vec<String> {
                     walk(path, &before[key], &after[key], found);
                 }
             }
-            _ => found.push(path),
+            _ => found.push((path, before, after)),
         }
     }
     let mut found = Vec::new();

@@ -4,10 +4,13 @@ use anyhow::Result;
 
 use super::{Hold, conditions};
 use crate::{
-    api::{BlockReason, EvalBatchSpec, Summary},
+    api::{BlockReason, EvalBatchSpec, Gate, Summary, Verdict},
     stats::{self, Baseline, Counts, Judgement, Paired, Streak},
-    store::{BatchRecord, Placement, Store},
+    store::{BatchRecord, HistoryEntry, Placement, Store},
 };
+
+/// In characters, so that a status has a fixed size.
+const LONGEST_ERROR: usize = 500;
 
 /// The judgement of a batch that owes no run.
 #[derive(Debug)]
@@ -30,15 +33,37 @@ pub async fn conclude(
     if !record.scored {
         return Ok(Finish::Unscored);
     }
-    let placement = conditions::placement(spec, record);
-    let baseline = match choose_baseline(store, spec, record, &placement).await? {
+    judge(store, &spec.gate, &conditions::placement(spec, record), record, summary).await
+}
+
+/// Judges a batch that has a verdict once more, by the same gate, for when its manifest is not at hand.
+pub async fn conclude_again(store: &Store, record: &BatchRecord, summary: &Summary) -> Result<Option<Finish>, Hold> {
+    let Some(HistoryEntry { gate: Some(gate), profile, scope, label, .. }) = store.history_entry(record).await? else {
+        return Ok(None);
+    };
+    Ok(Some(judge(store, &gate, &Placement { profile, scope, label }, record, summary).await?))
+}
+
+async fn judge(
+    store: &Store,
+    gate: &Gate,
+    placement: &Placement,
+    record: &BatchRecord,
+    summary: &Summary,
+) -> Result<Finish, Hold> {
+    let baseline = match choose_baseline(store, gate, record, placement).await? {
         Some(chosen) => Some(baseline(store, &chosen, record).await?),
         None => None,
     };
     let counts = Counts { passed: summary.passed, completed: summary.completed, crashed: summary.crashed };
-    let judgement = stats::judge(&spec.gate, counts, baseline.as_ref());
+    let mut judgement = stats::judge(gate, counts, baseline.as_ref());
+    if judgement.verdict == Verdict::Inconclusive
+        && let Some(error) = store.last_crash(record).await?
+    {
+        judgement.message += &format!(" The last crash: {error:.LONGEST_ERROR$}");
+    }
     let baseline_id = baseline.as_ref().map(|baseline| baseline.batch_id.as_str());
-    let (entries, ignored) = store.record_verdict(record, &placement, &judgement, baseline_id).await?;
+    let (entries, ignored) = store.record_verdict(record, placement, gate, &judgement, baseline_id).await?;
     Ok(Finish::Judged { judgement, streak: stats::streak(&entries, ignored) })
 }
 
@@ -63,12 +88,12 @@ pub async fn baseline(store: &Store, baseline: &BatchRecord, candidate: &BatchRe
 
 async fn choose_baseline(
     store: &Store,
-    spec: &EvalBatchSpec,
+    gate: &Gate,
     record: &BatchRecord,
     placement: &Placement,
 ) -> Result<Option<BatchRecord>, Hold> {
-    let Some(reference) = &spec.gate.baseline else {
-        let latest = if spec.gate.uses_baseline() { store.latest_pass(record, placement).await? } else { None };
+    let Some(reference) = &gate.baseline else {
+        let latest = if gate.uses_baseline() { store.latest_pass(record, placement).await? } else { None };
         let Some(batch_id) = latest else { return Ok(None) };
         return Ok(store.batch(&record.namespace, &batch_id).await?);
     };

@@ -5,6 +5,7 @@ use anyhow::{Context, Result, bail};
 use super::output::note;
 use crate::{
     cluster::{Cluster, KubeContext, Tunnel},
+    report::nearest,
     store::{
         BatchRecord, Store,
         private::{self, PrivateDatabase},
@@ -181,13 +182,6 @@ impl Database {
         words.extend(private.then_some("--local"));
         format!("{} {}", super::program(), shlex::try_join(words).unwrap_or_default())
     }
-}
-
-/// The candidate that `typed` is most likely a slip for.
-pub fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    let scored = candidates.map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate));
-    scored.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
 }
 
 #[derive(clap::Args)]

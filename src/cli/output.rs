@@ -6,7 +6,7 @@ mod cell;
 pub mod csv;
 mod markdown;
 
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -39,13 +39,65 @@ impl Output {
             Format::Csv => csv::table(&page(value).main)?,
         })
     }
+
+    /// Prints one of many values at once. JSON has one a line.
+    pub fn append(&self, stream: &mut Stream, value: &impl Serialize, fill: impl FnOnce(&mut Page)) -> Result<()> {
+        let mut page = Page::default();
+        fill(&mut page);
+        stream.line(&match self.format {
+            Format::Json => terminal::json(&serde_json::to_string(value)?),
+            Format::Markdown => page.render(markdown::block),
+            Format::Table | Format::Csv => page.render(Block::plain),
+        })?;
+        stream.flush()
+    }
+
+    /// How many rows to list. People get `screenful` unless they ask; a program must not be given a part for the whole.
+    pub fn limit(&self, asked: Option<u32>, screenful: u32) -> u32 {
+        asked.unwrap_or(if matches!(self.format, Format::Json | Format::Csv) { u32::MAX } else { screenful })
+    }
 }
 
-/// Writes to standard output. A reader that has left, as `head` does, is no fault.
+/// The reader of standard output has left, as `head` does. That ends a command, and is no fault.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+pub struct ClosedPipe;
+
+/// Standard output, for more text than memory should hold.
+pub struct Stream(BufWriter<Stdout>);
+
+impl Default for Stream {
+    fn default() -> Self {
+        Self(BufWriter::with_capacity(64 << 10, io::stdout()))
+    }
+}
+
+impl Stream {
+    pub fn write(&mut self, text: &str) -> Result<()> {
+        self.0.write_all(text.as_bytes()).map_err(explain)
+    }
+
+    pub fn line(&mut self, text: &str) -> Result<()> {
+        self.write(text).and_then(|()| self.write("\n"))
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.0.flush().map_err(explain)
+    }
+}
+
+fn explain(error: io::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::BrokenPipe => ClosedPipe.into(),
+        _ => anyhow::Error::new(error).context("cannot write to standard output"),
+    }
+}
+
+/// Writes to standard output. The command goes on even if the reader has left.
 pub fn print(text: &str) -> Result<()> {
-    match io::stdout().write_all(text.as_bytes()) {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        outcome => Ok(outcome?),
+    match io::stdout().write_all(text.as_bytes()).map_err(explain) {
+        Err(error) if error.is::<ClosedPipe>() => Ok(()),
+        outcome => outcome,
     }
 }
 
@@ -68,6 +120,23 @@ impl Table {
             rows: rows.into_iter().map(Into::into).collect(),
         }
     }
+
+    /// Each record names its own cells, and all name the same.
+    pub fn of_records<'a>(records: impl IntoIterator<Item = Vec<(&'a str, Cell)>>) -> Self {
+        let (headers, rows): (Vec<Vec<_>>, Vec<Vec<_>>) =
+            records.into_iter().map(|cells| cells.into_iter().unzip()).unzip();
+        Self::new(headers.first().map_or(&[], Vec::as_slice), rows)
+    }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (0..self.header.len()).rev() {
+            if self.rows.iter().all(|row| matches!(row[column], Cell::Missing)) {
+                self.header.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
 }
 
 #[derive(Default)]
@@ -82,6 +151,9 @@ enum Block {
     Text(String),
     /// Keeps its lines.
     Verbatim(String),
+    /// A caption, and verbatim text.
+    Quote(String, String),
+    Wrapped(Table),
     Facts(Vec<(String, String)>),
     Table(Table),
 }
@@ -97,6 +169,16 @@ impl Page {
 
     pub fn verbatim(&mut self, text: impl Into<String>) -> &mut Self {
         self.push(Block::Verbatim(text.into()))
+    }
+
+    pub fn quote(&mut self, caption: String, text: String) -> &mut Self {
+        self.push(Block::Quote(caption, text))
+    }
+
+    /// The main table, with cells that keep their lines and wrap.
+    pub fn wrapped(&mut self, table: Table) -> &mut Self {
+        self.main = table.clone();
+        if table.rows.is_empty() { self } else { self.push(Block::Wrapped(table)) }
     }
 
     /// Named values; one that is `None` is left out.
@@ -144,6 +226,12 @@ impl Block {
             Self::Verbatim(text) => {
                 let lines: Vec<_> = text.lines().map(|line| format!("    {}", terminal::lines(line))).collect();
                 lines.join("\n")
+            }
+            Self::Quote(caption, text) => {
+                format!("{}\n{}", terminal::line(caption), Self::Verbatim(text.clone()).plain())
+            }
+            Self::Wrapped(Table { header, rows }) => {
+                terminal::boxes(header, rows.iter().map(|row| row.iter().map(Cell::shown).collect()))
             }
             Self::Facts(facts) => {
                 terminal::columns(facts.iter().map(|(name, value)| vec![name.clone(), value.clone()]))

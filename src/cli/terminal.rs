@@ -1,6 +1,11 @@
 //! Text for a terminal. What came from a file or a model must not be able to steer it.
 
-use comfy_table::{Table, presets::NOTHING};
+use comfy_table::{
+    ContentArrangement, Table,
+    presets::{NOTHING, UTF8_FULL},
+};
+
+const DEFAULT_WIDTH: u16 = 120;
 
 /// `text` with each control character spelt out, except line breaks and tabs.
 pub fn lines(text: &str) -> String {
@@ -50,6 +55,16 @@ pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     for column in table.column_iter_mut() {
         column.set_padding((0, 3));
     }
+    table.trim_fmt()
+}
+
+/// A table whose cells keep their lines, and wrap to fit `COLUMNS`.
+pub fn boxes(header: &[String], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let width = std::env::var("COLUMNS").ok().and_then(|width| width.parse().ok()).unwrap_or(DEFAULT_WIDTH);
+    let mut table = Table::new();
+    table.load_style(UTF8_FULL).set_content_arrangement(ContentArrangement::Dynamic).set_width(width);
+    table.set_header(header.iter().map(|name| line(name)));
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(|cell| lines(&cell).replace('\t', "    "))));
     table.trim_fmt()
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use num_rational::{BigRational, Ratio};
 use num_traits::{Signed, ToPrimitive};
+use serde::{Deserialize, Serialize};
 
 use super::{ALPHA, Tally, mean_and_variance, sign_flip};
 use crate::api::Interval;
@@ -15,7 +16,8 @@ const Z: f64 = 1.959_963_984_540_054;
 const FEWEST_SIGNIFICANT: f64 = 6.0;
 
 /// A candidate batch against a baseline, task by task.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Paired {
     /// Tasks with a completed run in both.
     pub tasks: u64,
@@ -76,9 +78,37 @@ impl Paired {
             smallest_drop: (tasks as f64 >= FEWEST_SIGNIFICANT).then(|| critical / tasks as f64),
         })
     }
+}
 
-    /// Whether chance alone is unlikely to explain the difference.
-    pub fn is_significant(&self) -> bool {
-        self.p_value < ALPHA
+/// What a paired test says of the candidate.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Finding {
+    Better,
+    Worse,
+    /// Chance could explain the difference.
+    Unclear,
+}
+
+impl Finding {
+    pub fn of(difference: f64, p_value: f64) -> Self {
+        match p_value < ALPHA {
+            true if difference > 0.0 => Self::Better,
+            true if difference < 0.0 => Self::Worse,
+            _ => Self::Unclear,
+        }
     }
+}
+
+/// Holm's correction, which keeps the chance of any false alarm among several tests at that of one.
+pub fn holm(p_values: &[f64]) -> Vec<f64> {
+    let scaled = |p: f64| p * p_values.iter().filter(|&&other| other >= p).count() as f64;
+    let adjusted =
+        |p: f64| p_values.iter().filter(|&&other| other <= p).map(|&other| scaled(other)).fold(0.0, f64::max);
+    p_values.iter().map(|&p| adjusted(p).min(1.0)).collect()
+}
+
+pub fn show_p(p_value: f64) -> String {
+    if p_value < 0.001 { "p < 0.001".into() } else { format!("p = {p_value:.3}") }
 }

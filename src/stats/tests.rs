@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::*;
-use crate::api::{Gate, Verdict};
+use crate::api::{Gate, Interval, Verdict};
 
 fn vectors(name: &str) -> Vec<Value> {
     let text = std::fs::read_to_string(format!("{}/tests/vectors/{name}.jsonl", env!("CARGO_MANIFEST_DIR"))).unwrap();
@@ -71,11 +71,18 @@ fn with_one_attempt_the_paired_test_is_mcnemars() {
 }
 
 #[test]
+fn holms_correction_steps_down_and_keeps_the_order() {
+    assert_eq!(holm(&[0.25, 0.015625, 0.1875]), [0.375, 0.046875, 0.375]);
+    assert_eq!(holm(&[0.75, 0.75]), [1.0, 1.0]);
+    assert_eq!(holm(&[0.03]), [0.03]);
+}
+
+#[test]
 fn equal_teams_rarely_fail_the_gate_and_intervals_cover_the_truth() {
     const TRIALS: u32 = 600;
     let mut random = fastrand::Rng::with_seed(3);
     for (tasks, attempts) in [(10, 1), (10, 3), (30, 1), (30, 3), (100, 1), (100, 3)] {
-        let (mut failed, mut covered) = (0, 0);
+        let (mut failed, mut covered, mut covered_zero) = (0, 0, 0);
         for _ in 0..TRIALS {
             let mut pair = || {
                 // Tasks differ in difficulty, and the mean chance of passing is 2/3.
@@ -92,10 +99,13 @@ fn equal_teams_rarely_fail_the_gate_and_intervals_cover_the_truth() {
             let counts = Counts { passed, completed: u64::from(tasks * attempts), crashed: 0 };
             let baseline = Baseline { batch_id: "twin".into(), paired: Paired::of(&pairs), mismatch: None };
             failed += u32::from(judge(&Gate::default(), counts, Some(&baseline)).verdict == Verdict::HardFail);
+            let Interval { low, high } = baseline.paired.unwrap().interval;
+            covered_zero += u32::from((low..=high).contains(&0.0));
             covered +=
                 u32::from(interval(&candidate).is_some_and(|found| (found.low..=found.high).contains(&(2.0 / 3.0))));
         }
         assert!(failed * 100 <= TRIALS * 5, "{failed} false alarms at {tasks} tasks by {attempts}");
+        assert!(covered_zero * 100 >= TRIALS * 93, "{covered_zero} differences covered at {tasks} by {attempts}");
         assert!(covered * 100 >= TRIALS * 93, "{covered} covered at {tasks} tasks by {attempts}");
     }
 }

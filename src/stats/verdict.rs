@@ -2,7 +2,7 @@
 //!
 //! Each rate is one correctly rounded division, so a rate that equals a threshold as decimals equals it as floats.
 
-use super::Paired;
+use super::{Finding, Paired, show_p};
 use crate::api::{Gate, Verdict};
 
 /// The runs of a finished batch.
@@ -97,7 +97,7 @@ fn against_baseline(gate: &Gate, passed: u64, baseline: Option<&Baseline>) -> (V
     };
     let (verdict, finding) = weigh_drop(gate, paired);
     let Paired { tasks, difference, interval, p_value, fixed, broken, smallest_drop } = paired;
-    let p_value = if *p_value < 0.001 { "p < 0.001".into() } else { format!("p = {p_value:.3}") };
+    let p_value = show_p(*p_value);
     let reach = match smallest_drop {
         Some(drop) => format!("The smallest drop that these tasks could have shown is about {drop:.3}."),
         None => "These tasks are too few to show any drop as significant.".into(),
@@ -111,10 +111,10 @@ fn against_baseline(gate: &Gate, passed: u64, baseline: Option<&Baseline>) -> (V
 }
 
 fn weigh_drop(gate: &Gate, paired: &Paired) -> (Verdict, String) {
-    let drop = -paired.difference;
+    let (drop, finding) = (-paired.difference, Finding::of(paired.difference, paired.p_value));
     match gate.fail_drop {
-        _ if paired.is_significant() && drop > 0.0 => (Verdict::HardFail, "a significant drop".into()),
-        _ if paired.is_significant() => (Verdict::Pass, "a significant gain".into()),
+        _ if finding == Finding::Worse => (Verdict::HardFail, "a significant drop".into()),
+        _ if finding == Finding::Better => (Verdict::Pass, "a significant gain".into()),
         Some(limit) if drop > limit => (Verdict::HardFail, format!("a drop above gate.failDrop ({limit})")),
         _ if drop > gate.warn_drop => {
             (Verdict::Warn, format!("a drop above gate.warnDrop ({}) that may be chance", gate.warn_drop))

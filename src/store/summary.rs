@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::{BatchKey, Store, json::json};
+use super::{BatchKey, Rates, Store, json::json};
 use crate::{
     api::{Summary, Tokens},
     stats::{self, Tally},
 };
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Counted {
     total: u64,
     attempts: u32,
@@ -36,10 +37,58 @@ struct Counted {
 impl Store {
     /// Counts the batch's runs as of one moment, and records the result in `mv_batch_summary`.
     pub async fn summarise(&self, key: BatchKey) -> Result<Summary> {
-        let query = sqlx::query_scalar(include_str!("summary/count.sql")).bind(key);
-        let summary = Summary::from(self.fetch::<Counted>(query).await?.context("the batch is no longer stored")?);
+        let summary = self.count(key).await?;
         sqlx::query(include_str!("summary/record.sql")).bind(key).bind(json(&summary)).execute(&self.pool).await?;
         Ok(summary)
+    }
+
+    /// Counts the batch's runs as of one moment, and writes nothing.
+    pub async fn count(&self, key: BatchKey) -> Result<Summary> {
+        Ok(self.count_with_solved(key).await?.0)
+    }
+
+    /// Also gives the number of tasks that at least one attempt passed.
+    pub async fn count_with_solved(&self, key: BatchKey) -> Result<(Summary, u64)> {
+        let query = sqlx::query_scalar(include_str!("summary/count.sql")).bind(key);
+        let counted: Counted = self.row(query).await?.context("the batch is no longer stored")?;
+        let solved = counted.tallies.iter().filter(|(passed, ..)| *passed > 0).map(|(.., tasks)| tasks).sum();
+        Ok((counted.into(), solved))
+    }
+
+    /// The rates for each value of a label, or of `family` or `team`.
+    pub async fn strata(&self, key: BatchKey, label: &str) -> Result<Vec<(Option<String>, Rates)>> {
+        let query = sqlx::query_scalar(include_str!("summary/strata.sql")).bind(key).bind(label);
+        let strata: Vec<(Option<String>, Counted)> = self.rows(query).await?;
+        Ok(strata.into_iter().map(|(value, counted)| (value, Rates::from(&Summary::from(counted)))).collect())
+    }
+
+    /// What [`Self::strata`] can divide the batch by.
+    pub async fn label_names(&self, key: BatchKey) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT DISTINCT to_jsonb(label) FROM batches b JOIN batch_tasks listed USING (batch_key),
+                 LATERAL (SELECT family, labels FROM tasks WHERE (dataset_key, position) = (b.dataset_key, listed.position) OFFSET 0) t,
+                 jsonb_object_keys(t.labels || listed.labels || jsonb_strip_nulls(jsonb_build_object('family', family, 'team', ''))) label
+             WHERE batch_key = $1 ORDER BY 1",
+        );
+        self.rows(query.bind(key)).await
+    }
+}
+
+impl Rates {
+    /// The runs of several batches taken together. It has no interval, since they may repeat the same tasks.
+    pub fn pooled<'a>(batches: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let sum = |of: fn(&Self) -> u64| batches.clone().map(of).sum();
+        let counted = Counted {
+            total: sum(|rates| rates.total),
+            running: sum(|rates| rates.running),
+            completed: sum(|rates| rates.completed),
+            crashed: sum(|rates| rates.crashed),
+            passed: sum(|rates| rates.passed),
+            // With unscored runs among them, no share of the completed runs would mean anything.
+            scored: batches.clone().all(|rates| rates.completed == 0 || rates.pass_at_1.is_some()),
+            ..Counted::default()
+        };
+        Self::from(&Summary::from(counted))
     }
 }
 

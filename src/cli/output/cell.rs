@@ -22,7 +22,7 @@ impl Cell {
     }
 
     pub fn usd(usd: impl Into<Option<f64>>) -> Self {
-        Self::number(usd, |usd| format!("${usd:.4}"))
+        Self::number(usd, crate::cli::figures::usd)
     }
 
     pub fn number(number: impl Into<Option<f64>>, show: impl FnOnce(f64) -> String) -> Self {

@@ -26,7 +26,10 @@ pub(super) fn block(block: &Block) -> String {
                 facts.iter().map(|(name, value)| format!("- {}: {}", text(name), text(value))).collect();
             items.join("\n")
         }
-        Block::Table(Table { header, rows }) => {
+        Block::Quote(caption, words) => {
+            format!("{}\n\n{}", text(caption), self::block(&Block::Verbatim(words.clone())))
+        }
+        Block::Table(Table { header, rows }) | Block::Wrapped(Table { header, rows }) => {
             let header = [header.iter().map(|name| text(name)).collect(), vec!["---".into(); header.len()]];
             let rows = rows.iter().map(|row| row.iter().map(|cell| text(&cell.shown())).collect::<Vec<_>>());
             let lines: Vec<_> = header.into_iter().chain(rows).map(|row| format!("| {} |", row.join(" | "))).collect();

@@ -1,0 +1,16 @@
+//! Views of stored results, as values. The command line and the web viewer only present them.
+
+pub mod batch;
+pub mod catalogue;
+pub mod compare;
+pub mod conditions;
+pub mod failures;
+pub mod history;
+pub mod trace;
+
+/// The candidate that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let scored = candidates.map(|candidate| (strsim::jaro_winkler(&typed, &candidate.to_lowercase()), candidate));
+    scored.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, candidate)| candidate)
+}
