@@ -1,6 +1,6 @@
 //! Where every HTTP client starts, so that proxies and private CAs work the same everywhere.
 
-use std::env;
+use std::{env, time::Duration};
 
 use reqwest::{Certificate, ClientBuilder};
 
@@ -28,6 +28,15 @@ pub fn build(builder: ClientBuilder) -> Result<reqwest::Client, String> {
 /// The error and its causes, without the address, which may hold a key.
 pub fn describe(error: reqwest::Error) -> String {
     format!("{:#}", anyhow::Error::new(error.without_url()))
+}
+
+/// The wait that a `Retry-After` header asks for, in seconds or as a date.
+pub fn retry_after(header: &str) -> Option<Duration> {
+    if let Ok(seconds) = header.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header).ok()?;
+    then.duration_since(jiff::Timestamp::now()).try_into().ok()
 }
 
 fn private_cas() -> Result<Vec<Certificate>, String> {

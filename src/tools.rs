@@ -30,7 +30,7 @@ use serde::de::DeserializeOwned;
 pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
 pub use context::{Context, Materials};
 pub use toolbox::{Offer, Toolbox};
-pub use validation::{check, known};
+pub use validation::{check, fits_a_tool_name, known};
 
 use crate::{
     model::{Image, ToolDefinition},

@@ -49,13 +49,8 @@ impl Retries {
 /// Applies what the response's headers say about retrying.
 pub fn heed_headers(failure: &mut Failure, headers: &HeaderMap) {
     let header = |name| headers.get(name)?.to_str().ok();
-    let number =
-        |name, per_second: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok();
-    let date = || {
-        let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header("retry-after")?).ok()?;
-        then.duration_since(jiff::Timestamp::now()).try_into().ok()
-    };
-    failure.retry_after = number("retry-after-ms", 1e3).or_else(|| number("retry-after", 1.0)).or_else(date);
+    let millis = || Duration::try_from_secs_f64(header("retry-after-ms")?.parse::<f64>().ok()? / 1e3).ok();
+    failure.retry_after = millis().or_else(|| crate::http::retry_after(header("retry-after")?));
     failure.cause = match (failure.cause, header("x-should-retry")) {
         (Cause::Refused, Some("true")) => Cause::Transient,
         (Cause::Transient | Cause::RateLimited, Some("false")) => Cause::Refused,

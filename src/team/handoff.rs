@@ -5,6 +5,7 @@ use serde_json::{json, value::to_raw_value};
 use crate::{
     api::{self, EvalTeamSpec},
     model::ToolDefinition,
+    tools::fits_a_tool_name,
 };
 
 pub struct Handoff {
@@ -27,10 +28,6 @@ impl Handoff {
 pub fn tool_name(handoff: &api::Handoff) -> String {
     let plain = || handoff.to.to_lowercase().replace(|c| !fits_a_tool_name(c), "_");
     handoff.name.clone().unwrap_or_else(|| format!("transfer_to_{:.52}", plain()))
-}
-
-pub fn fits_a_tool_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }
 
 pub fn define(spec: &EvalTeamSpec, handoff: &api::Handoff) -> ToolDefinition {

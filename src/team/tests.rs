@@ -1,5 +1,6 @@
 //! Whole runs against models on loopback.
 
+mod attachments;
 mod conversations;
 mod faults;
 mod specs;

@@ -94,13 +94,7 @@ pub async fn send(request: RequestBuilder, repeatable: bool) -> Result<Answer, F
 
 /// How long a `Retry-After` header asks to wait.
 pub fn wait(retry_after: Option<&str>) -> Duration {
-    let stated = retry_after.map(str::trim).and_then(|text| match text.parse::<f64>() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => {
-            jiff::fmt::rfc2822::parse(text).ok()?.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok()
-        }
-    });
-    stated.unwrap_or(DEFAULT_WAIT)
+    retry_after.and_then(http::retry_after).unwrap_or(DEFAULT_WAIT)
 }
 
 impl Answer {

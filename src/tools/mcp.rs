@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 
 use self::connection::{Connection, Server};
 use super::{
-    Call, Context, Failure, Output, Setup, Tool, catalogue, endpoint::Endpoint, image, validation::is_name_char,
+    Call, Context, Failure, Output, Setup, Tool, catalogue, endpoint::Endpoint, image, validation::fits_a_tool_name,
 };
 use crate::{
     api::{self, canonical},
@@ -61,7 +61,7 @@ impl Mcp {
     /// MCP allows names, such as `files.read`, that model providers refuse.
     fn shown_name(&self, name: &str) -> String {
         let whole = self.settings.prefix.iter().flat_map(|prefix| prefix.chars()).chain(name.chars());
-        whole.map(|c| if is_name_char(c) { c } else { '_' }).take(MAX_NAME_CHARS).collect()
+        whole.map(|c| if fits_a_tool_name(c) { c } else { '_' }).take(MAX_NAME_CHARS).collect()
     }
 
     /// The server's tools that the team wants, in the order of their names.

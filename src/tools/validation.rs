@@ -23,7 +23,7 @@ pub fn known(team: &EvalTeamSpec) -> Vec<&str> {
 }
 
 /// Whether every provider takes it in a function's name.
-pub(super) fn is_name_char(c: char) -> bool {
+pub fn fits_a_tool_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
@@ -50,7 +50,7 @@ fn check_kind(entry: &api::Tool) -> Result<(), String> {
     let built_in = BUILT_IN.iter().any(|tool| tool.name == entry.name);
     let is_object = |schema: &serde_json::Map<_, _>| schema.get("type").is_some_and(|kind| kind == "object");
     let problem = match entry.kinds()[..] {
-        _ if !entry.name.chars().all(is_name_char) => "a name may have only letters, digits, _ and -",
+        _ if !entry.name.chars().all(fits_a_tool_name) => "a name may have only letters, digits, _ and -",
         _ if entry.search.is_some() && entry.name != web_search::TOOL.name => "only web_search takes search; remove it",
         _ if entry.fetch.is_some() && entry.name != fetch_url::TOOL.name => "only fetch_url takes fetch; remove it",
         [] if built_in && entry.parameters.is_some() => "a built-in tool has its own parameters; remove them",

@@ -10,5 +10,6 @@ mod permissions;
 mod results;
 mod resume;
 mod sandbox;
+mod tools;
 // Last in the alphabet, and so in the run, because it needs the cluster to itself.
 mod uninstall;

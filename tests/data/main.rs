@@ -4,6 +4,7 @@ mod autogen;
 mod catalogue;
 #[allow(dead_code, reason = "the local suite uses the rest")]
 mod harness;
+mod retrieval;
 
 use std::path::PathBuf;
 

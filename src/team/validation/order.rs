@@ -61,7 +61,7 @@ fn swarm(spec: &EvalTeamSpec, speakers: &[&str]) -> Result<(), String> {
         among(&field, agent.handoffs.iter().map(|handoff| &handoff.to), "agent", &targets)
             .map_err(|problem| format!("{problem} (a name in termination.handoffTo ends the run instead)"))?;
         let tools: Vec<_> = agent.handoffs.iter().map(handoff::tool_name).collect();
-        if let Some(name) = tools.iter().find(|name| !name.chars().all(handoff::fits_a_tool_name)) {
+        if let Some(name) = tools.iter().find(|name| !name.chars().all(crate::tools::fits_a_tool_name)) {
             return Err(format!("{field}: {name:?} cannot name a tool; use only ASCII letters, digits, _ and -"));
         }
         distinct(&field, tools.iter().chain(&agent.tools))?;

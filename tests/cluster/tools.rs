@@ -1,0 +1,34 @@
+//! Tools in a worker's pod. The scripted model's Service stands in for a tool's server.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Namespace, batch, team};
+
+const SERVER: &str = "http://scripted-model:8000";
+
+/// Its last call fetches a page of the Service, and what that gives is its answer.
+fn team_calling(path: &str) -> Value {
+    let request = json!({"model": "tool", "messages": [], "script": {"requireKey": "right"}});
+    let page = json!({"url": format!("{SERVER}/healthz")});
+    let mut team =
+        team(json!({"calls": [{"name": "ask", "arguments": request}, {"name": "fetch_url", "arguments": page}]}));
+    let endpoint = json!({"url": format!("{SERVER}{path}"), "apiKeySecretRef": {"name": "tool-key", "key": "KEY"}});
+    team["spec"]["tools"] = json!([{"name": "ask", "description": "Asks.", "http": {"endpoint": endpoint}}]);
+    team["spec"]["agents"][0]["tools"] = json!(["ask", "fetch_url"]);
+    team
+}
+
+#[test]
+fn a_tool_gets_its_key_and_a_mended_address_but_cannot_fetch_from_a_service() {
+    let ns = Namespace::new("tools");
+    ns.apply(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "tool-key"}, "stringData": {"KEY": "right"}}));
+    ns.apply(&team_calling("/healthz"));
+    ns.apply(&batch("sums", 1, json!({})));
+    let message = ns.blocked("sums", "ToolUnavailable");
+    assert!(message.contains("endpoint.url"), "{message}");
+
+    ns.apply(&team_calling("/v1/chat/completions"));
+    let status = ns.completed("sums");
+    assert_eq!([&status["completed"], &status["toolErrors"]], [1, 1]);
+    assert_eq!(ns.runs("task_id", "final_answer LIKE 'Error: refused%'").len(), 1);
+}
