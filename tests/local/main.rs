@@ -6,6 +6,7 @@ mod harness;
 mod manifests;
 mod resume;
 mod run;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod teams;
 mod tenants;

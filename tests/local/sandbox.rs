@@ -94,7 +94,6 @@ async fn the_model_is_told_how_its_code_failed_and_the_run_goes_on() {
     assert_eq!(outcomes[2], "The code ran, and printed nothing.");
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn without_landlock_no_code_runs_and_the_batch_is_blocked() {
     use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
