@@ -74,6 +74,24 @@ spec:
                 minLength: 1
                 nullable: true
                 type: string
+              budget:
+                description: The most that the batch may spend. Raising it resumes the batch.
+                nullable: true
+                properties:
+                  tokens:
+                    description: Input and output tokens together.
+                    format: uint64
+                    maximum: 1000000000000000.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  usd:
+                    description: US dollars. Every model needs a `price`.
+                    format: double
+                    minimum: 0.0
+                    nullable: true
+                    type: number
+                type: object
               dataset:
                 description: The tasks.
                 properties:
@@ -543,18 +561,48 @@ spec:
                     - name
                     type: object
                   baseUrl:
-                    description: The address before `/chat/completions`. Setting it drops the inherited key, price and `extraBody`.
+                    description: The address. Setting it drops the inherited key, price, limits and `extraBody`.
                     maxLength: 2048
                     nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                       rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                  cache:
+                    description: Answer repeated requests from the database.
+                    nullable: true
+                    type: boolean
                   extraBody:
                     description: More fields for each request. Replaces the inherited `extraBody` whole.
                     nullable: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  limits:
+                    description: The most that the namespace may send to `baseUrl`. Replaces the inherited `limits` whole.
+                    nullable: true
+                    properties:
+                      concurrency:
+                        description: Requests in flight at once.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      requestsPerMinute:
+                        description: Requests in any minute, retries included.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      tokensPerMinute:
+                        description: Input and output tokens in a minute.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    type: object
                   maxTokens:
                     description: The most tokens in one reply.
                     format: uint32
@@ -580,6 +628,18 @@ spec:
                     description: What tokens cost.
                     nullable: true
                     properties:
+                      cacheReadPerMillion:
+                        description: Dollars for a million input tokens that the provider read from its prompt cache. Defaults to the input price.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                      cacheWritePerMillion:
+                        description: Dollars for a million input tokens that the provider wrote to its prompt cache. Defaults to the input price.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
                       inputPerMillion:
                         description: Dollars for a million input tokens.
                         format: double
@@ -598,6 +658,7 @@ spec:
                     description: The wire protocol.
                     enum:
                     - OpenAI
+                    - Anthropic
                     - null
                     nullable: true
                     type: string
@@ -614,6 +675,10 @@ spec:
                     format: int64
                     nullable: true
                     type: integer
+                  systemRole:
+                    description: Whether the prompt is sent as a system message.
+                    nullable: true
+                    type: boolean
                   temperature:
                     description: The sampling temperature.
                     format: double
@@ -768,6 +833,12 @@ spec:
                 description: The id under which the results are stored.
                 nullable: true
                 type: string
+              cachedReplies:
+                description: Replies that came from the reply cache, in runs that have ended. They cost nothing.
+                format: uint64
+                minimum: 0.0
+                nullable: true
+                type: integer
               completed:
                 default: 0
                 description: Runs that ended and were scored, right or wrong.
@@ -911,6 +982,43 @@ spec:
                 required:
                 - high
                 - low
+                type: object
+              modelCalls:
+                default:
+                  answered: 0
+                  milliseconds: 0
+                description: Requests to models, retries included.
+                properties:
+                  answered:
+                    default: 0
+                    description: Requests that got a reply.
+                    format: uint64
+                    minimum: 0.0
+                    type: integer
+                  byLatency:
+                    description: |-
+                      How many of those took up to 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120 and 300 seconds, and longer. Each
+                      is counted once, and zeroes at the end are left out.
+                    items:
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
+                    type: array
+                  errors:
+                    additionalProperties:
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
+                    description: |-
+                      Requests that failed, by class: `rate_limited`, `overloaded`, `server_error`, `timed_out`, `unreachable`,
+                      `refused`, `unavailable` or `context_overflow`.
+                    type: object
+                  milliseconds:
+                    default: 0
+                    description: The time that those took together.
+                    format: uint64
+                    minimum: 0.0
+                    type: integer
                 type: object
               observedGeneration:
                 description: The `metadata.generation` that this status describes.

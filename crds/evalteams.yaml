@@ -154,18 +154,48 @@ spec:
                           - name
                           type: object
                         baseUrl:
-                          description: The address before `/chat/completions`. Setting it drops the inherited key, price and `extraBody`.
+                          description: The address. Setting it drops the inherited key, price, limits and `extraBody`.
                           maxLength: 2048
                           nullable: true
                           type: string
                           x-kubernetes-validations:
                           - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                             rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                        cache:
+                          description: Answer repeated requests from the database.
+                          nullable: true
+                          type: boolean
                         extraBody:
                           description: More fields for each request. Replaces the inherited `extraBody` whole.
                           nullable: true
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        limits:
+                          description: The most that the namespace may send to `baseUrl`. Replaces the inherited `limits` whole.
+                          nullable: true
+                          properties:
+                            concurrency:
+                              description: Requests in flight at once.
+                              format: uint32
+                              maximum: 2147483647.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            requestsPerMinute:
+                              description: Requests in any minute, retries included.
+                              format: uint32
+                              maximum: 2147483647.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            tokensPerMinute:
+                              description: Input and output tokens in a minute.
+                              format: uint32
+                              maximum: 2147483647.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                          type: object
                         maxTokens:
                           description: The most tokens in one reply.
                           format: uint32
@@ -191,6 +221,18 @@ spec:
                           description: What tokens cost.
                           nullable: true
                           properties:
+                            cacheReadPerMillion:
+                              description: Dollars for a million input tokens that the provider read from its prompt cache. Defaults to the input price.
+                              format: double
+                              minimum: 0.0
+                              nullable: true
+                              type: number
+                            cacheWritePerMillion:
+                              description: Dollars for a million input tokens that the provider wrote to its prompt cache. Defaults to the input price.
+                              format: double
+                              minimum: 0.0
+                              nullable: true
+                              type: number
                             inputPerMillion:
                               description: Dollars for a million input tokens.
                               format: double
@@ -209,6 +251,7 @@ spec:
                           description: The wire protocol.
                           enum:
                           - OpenAI
+                          - Anthropic
                           - null
                           nullable: true
                           type: string
@@ -225,6 +268,10 @@ spec:
                           format: int64
                           nullable: true
                           type: integer
+                        systemRole:
+                          description: Whether the prompt is sent as a system message.
+                          nullable: true
+                          type: boolean
                         temperature:
                           description: The sampling temperature.
                           format: double
@@ -384,20 +431,52 @@ spec:
                     - name
                     type: object
                   baseUrl:
-                    description: The address before `/chat/completions`, such as `http://vllm.models:8000/v1`. Defaults to OpenAI's.
+                    description: |-
+                      The address before `/chat/completions` or `/messages`, such as `http://vllm.models:8000/v1`. Defaults to
+                      OpenAI's or Anthropic's.
                     maxLength: 2048
                     nullable: true
                     type: string
                     x-kubernetes-validations:
                     - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                       rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                  cache:
+                    default: false
+                    description: 'For debugging: answer a request that the namespace has made before, in the same attempt, from the database.'
+                    type: boolean
                   extraBody:
                     description: More fields for each request, such as `top_p` or `reasoning_effort`.
                     nullable: true
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
+                  limits:
+                    description: The most that all pods and batches of the namespace together may send to `baseUrl`.
+                    nullable: true
+                    properties:
+                      concurrency:
+                        description: Requests in flight at once.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      requestsPerMinute:
+                        description: Requests in any minute, retries included.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      tokensPerMinute:
+                        description: Input and output tokens in a minute.
+                        format: uint32
+                        maximum: 2147483647.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                    type: object
                   maxTokens:
-                    description: The most tokens in one reply. Sent only when set.
+                    description: The most tokens in one reply. `OpenAI` sends it only when set; for `Anthropic` it defaults to 8192.
                     format: uint32
                     maximum: 2147483647.0
                     minimum: 1.0
@@ -422,6 +501,18 @@ spec:
                     description: What tokens cost. Without it, no cost is reported.
                     nullable: true
                     properties:
+                      cacheReadPerMillion:
+                        description: Dollars for a million input tokens that the provider read from its prompt cache. Defaults to the input price.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
+                      cacheWritePerMillion:
+                        description: Dollars for a million input tokens that the provider wrote to its prompt cache. Defaults to the input price.
+                        format: double
+                        minimum: 0.0
+                        nullable: true
+                        type: number
                       inputPerMillion:
                         description: Dollars for a million input tokens.
                         format: double
@@ -438,9 +529,10 @@ spec:
                     type: object
                   protocol:
                     default: OpenAI
-                    description: The wire protocol. `OpenAI` is chat completions, which most model servers speak.
+                    description: The wire protocol. `OpenAI` is chat completions, which most model servers speak; `Anthropic` is Messages.
                     enum:
                     - OpenAI
+                    - Anthropic
                     type: string
                   requestTimeout:
                     default: 10m
@@ -451,10 +543,14 @@ spec:
                     - message: must be a length of time above zero, with its unit, such as 90s, 10m or 1h30m
                       rule: self.matches('^([0-9]{1,6}([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1ms')
                   seed:
-                    description: The sampling seed of attempt 1. Each later attempt adds one. Sent only when set.
+                    description: The sampling seed of attempt 1. Each later attempt adds one. Sent only when set; `Anthropic` has none.
                     format: int64
                     nullable: true
                     type: integer
+                  systemRole:
+                    default: true
+                    description: 'Set to false for a chat template with no system role: the prompt then starts the first user message.'
+                    type: boolean
                   temperature:
                     description: The sampling temperature. Sent only when set.
                     format: double
@@ -568,18 +664,48 @@ spec:
                         - name
                         type: object
                       baseUrl:
-                        description: The address before `/chat/completions`. Setting it drops the inherited key, price and `extraBody`.
+                        description: The address. Setting it drops the inherited key, price, limits and `extraBody`.
                         maxLength: 2048
                         nullable: true
                         type: string
                         x-kubernetes-validations:
                         - message: must be an http:// or https:// address with no user or password, such as http://vllm.models:8000/v1; a key goes in apiKeySecretRef
                           rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                      cache:
+                        description: Answer repeated requests from the database.
+                        nullable: true
+                        type: boolean
                       extraBody:
                         description: More fields for each request. Replaces the inherited `extraBody` whole.
                         nullable: true
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
+                      limits:
+                        description: The most that the namespace may send to `baseUrl`. Replaces the inherited `limits` whole.
+                        nullable: true
+                        properties:
+                          concurrency:
+                            description: Requests in flight at once.
+                            format: uint32
+                            maximum: 2147483647.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                          requestsPerMinute:
+                            description: Requests in any minute, retries included.
+                            format: uint32
+                            maximum: 2147483647.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                          tokensPerMinute:
+                            description: Input and output tokens in a minute.
+                            format: uint32
+                            maximum: 2147483647.0
+                            minimum: 1.0
+                            nullable: true
+                            type: integer
+                        type: object
                       maxTokens:
                         description: The most tokens in one reply.
                         format: uint32
@@ -605,6 +731,18 @@ spec:
                         description: What tokens cost.
                         nullable: true
                         properties:
+                          cacheReadPerMillion:
+                            description: Dollars for a million input tokens that the provider read from its prompt cache. Defaults to the input price.
+                            format: double
+                            minimum: 0.0
+                            nullable: true
+                            type: number
+                          cacheWritePerMillion:
+                            description: Dollars for a million input tokens that the provider wrote to its prompt cache. Defaults to the input price.
+                            format: double
+                            minimum: 0.0
+                            nullable: true
+                            type: number
                           inputPerMillion:
                             description: Dollars for a million input tokens.
                             format: double
@@ -623,6 +761,7 @@ spec:
                         description: The wire protocol.
                         enum:
                         - OpenAI
+                        - Anthropic
                         - null
                         nullable: true
                         type: string
@@ -639,6 +778,10 @@ spec:
                         format: int64
                         nullable: true
                         type: integer
+                      systemRole:
+                        description: Whether the prompt is sent as a system message.
+                        nullable: true
+                        type: boolean
                       temperature:
                         description: The sampling temperature.
                         format: double

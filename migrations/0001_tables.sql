@@ -110,6 +110,10 @@ CREATE TABLE batches (
     halt_after_crashes integer NOT NULL DEFAULT 0,
     retry_generation integer NOT NULL DEFAULT 0,
     settings_version integer NOT NULL DEFAULT 0,
+    budget jsonb,
+    shared_budget text,
+    -- The team's `limits`, by endpoint.
+    limits jsonb NOT NULL DEFAULT '{}',
     -- Whose workers may claim runs: an EvalBatch's UID, or 'local'. NULL when nobody wants them.
     owner text,
     paused boolean NOT NULL DEFAULT false,
@@ -118,6 +122,13 @@ CREATE TABLE batches (
     spent_tokens bigint NOT NULL DEFAULT 0,
     spent_usd numeric,
     usage_incomplete boolean NOT NULL DEFAULT false,
+    -- What budgets are charged for replies whose usage was not reported.
+    guessed_tokens bigint NOT NULL DEFAULT 0,
+    guessed_usd numeric NOT NULL DEFAULT 0,
+    calls_answered bigint NOT NULL DEFAULT 0,
+    call_ms bigint NOT NULL DEFAULT 0,
+    calls_by_latency bigint[] NOT NULL DEFAULT '{}',
+    call_errors jsonb NOT NULL DEFAULT '{}',
     crashes_in_a_row integer NOT NULL DEFAULT 0,
     last_crash text,
     -- While an endpoint is out, one run at a time tries it, from `probe_at` on.
@@ -185,6 +196,7 @@ CREATE TABLE runs (
     overhead_tokens bigint,
     cost_usd numeric,
     tool_errors integer,
+    cached_replies integer,
     latency_ms bigint,
     terminated_by text,
     final_answer text,
@@ -256,6 +268,10 @@ CREATE TABLE events (
     tokens bigint,
     input_tokens bigint,
     output_tokens bigint,
+    cache_read_tokens bigint,
+    cache_write_tokens bigint,
+    reasoning_tokens bigint,
+    cached boolean NOT NULL DEFAULT false,
     tool_call_id text,
     tool_name text,
     tool_args text,
@@ -286,6 +302,54 @@ CREATE TABLE scores (
 );
 
 CREATE INDEX scores_by_batch ON scores (namespace, batch_id, scorer);
+
+-- A budget that several batches spend from. It outlives them.
+CREATE TABLE shared_budgets (
+    namespace text COLLATE "C" NOT NULL,
+    name text NOT NULL,
+    budget jsonb NOT NULL DEFAULT '{}',
+    spent_tokens bigint NOT NULL DEFAULT 0,
+    spent_usd numeric NOT NULL DEFAULT 0,
+    PRIMARY KEY (namespace, name)
+);
+
+-- A model server that has limits or has answered 429. Until `throttled_until`, every call to it needs a permit.
+CREATE TABLE endpoints (
+    namespace text COLLATE "C" NOT NULL,
+    endpoint text NOT NULL,
+    throttled_until timestamptz,
+    -- The batches at work that set limits on it.
+    limited_by bigint[] NOT NULL DEFAULT '{}',
+    -- What may be sent, as of `refilled_at`.
+    request_credit double precision,
+    token_credit double precision,
+    refilled_at timestamptz NOT NULL DEFAULT now(),
+    -- After a 429: no request until then, and from then on this many a second.
+    paused_until timestamptz,
+    pace double precision,
+    PRIMARY KEY (namespace, endpoint)
+);
+
+-- What each worker holds or waits for at an endpoint. A row lasts for one lease from `seen_at`.
+CREATE TABLE permits (
+    namespace text COLLATE "C" NOT NULL,
+    endpoint text NOT NULL,
+    worker text NOT NULL,
+    held integer NOT NULL,
+    waiting_since timestamptz,
+    seen_at timestamptz NOT NULL,
+    PRIMARY KEY (namespace, endpoint, worker)
+);
+
+CREATE TABLE cached_replies (
+    namespace text COLLATE "C" NOT NULL,
+    request_hash text NOT NULL,
+    body text NOT NULL,
+    stored_at timestamptz NOT NULL,
+    PRIMARY KEY (namespace, request_hash)
+);
+
+CREATE INDEX cached_replies_by_age ON cached_replies (namespace, stored_at);
 
 -- A batch has one entry, placed when it first finishes and updated in place.
 CREATE TABLE history (

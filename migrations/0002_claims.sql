@@ -26,6 +26,7 @@ CREATE TYPE try_report AS (
     usage_incomplete boolean,
     answered boolean,
     tool_errors integer,
+    cached_replies integer,
     -- The rest is set when the try ends.
     outcome text,
     ended_at timestamptz,
@@ -40,6 +41,13 @@ CREATE TYPE try_report AS (
     outage jsonb,
     crowd integer
 );
+
+CREATE FUNCTION charge_shared_budget(b batches, tokens bigint, usd numeric) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO shared_budgets AS s (namespace, name, spent_tokens, spent_usd)
+    VALUES (b.namespace, b.shared_budget, tokens, usd)
+    ON CONFLICT (namespace, name) DO UPDATE SET spent_tokens = s.spent_tokens + tokens, spent_usd = s.spent_usd + usd;
+END $$;
 
 -- Records what open tries have spent, and ends those that have an outcome: the run gets its result
 -- or goes back to the queue. Reports of tries that are not open are ignored.
@@ -79,7 +87,8 @@ BEGIN
             overhead_tokens = runs.overhead_tokens
                 + coalesce(r.tokens, 0) - coalesce(r.input_tokens, 0) - coalesce(r.output_tokens, 0),
             cost_usd = coalesce(runs.cost_usd + r.cost_usd, runs.cost_usd, r.cost_usd),
-            tool_errors = r.tool_errors, latency_ms = r.latency_ms, total_turns = r.total_turns,
+            tool_errors = r.tool_errors, cached_replies = r.cached_replies,
+            latency_ms = r.latency_ms, total_turns = r.total_turns,
             terminated_by = CASE r.status WHEN 'crashed' THEN 'error' ELSE r.terminated_by END,
             final_answer = r.final_answer, format_valid = r.format_valid, success = r.success, score = r.score,
             error = r.error, ended_at = CASE WHEN r.status <> 'pending' THEN r.ended_at END
@@ -114,6 +123,9 @@ BEGIN
         crashes_in_a_row = CASE WHEN sums.completed > 0 THEN 0 ELSE crashes_in_a_row + sums.crashed END,
         last_crash = coalesce(sums.crash, last_crash)
     WHERE batch_key = b.batch_key AND sums.reports > 0;
+    IF b.shared_budget IS NOT NULL AND sums.tokens > 0 THEN
+        PERFORM charge_shared_budget(b, sums.tokens::bigint, coalesce(sums.usd, 0));
+    END IF;
 
     IF sums.outage IS NOT NULL THEN
         -- Probes grow rarer as the outage lasts, and far rarer if each one is paid for.
@@ -162,9 +174,26 @@ BEGIN
     END IF;
 END $$;
 
+CREATE FUNCTION reaches(budget jsonb, tokens bigint, usd numeric) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN (tokens >= (budget -> 'tokens')::numeric OR usd >= (budget -> 'usd')::numeric) IS TRUE;
+
+-- Which of the batch's budgets is spent, if any is.
+CREATE FUNCTION spent_budget(b batches) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF reaches(b.budget, b.spent_tokens + b.guessed_tokens, coalesce(b.spent_usd, 0) + b.guessed_usd) THEN
+        RETURN 'budget';
+    ELSIF b.shared_budget IS NULL THEN
+        RETURN NULL;
+    END IF;
+    RETURN (
+        SELECT 'shared_budget' FROM shared_budgets
+        WHERE (namespace, name) = (b.namespace, b.shared_budget) AND reaches(budget, spent_tokens, spent_usd));
+END $$;
+
 -- Why no run of the batch may start now, or NULL if one may.
 CREATE FUNCTION hindrance(b batches) RETURNS text LANGUAGE sql STABLE RETURN CASE
     WHEN b.paused THEN 'paused'
+    WHEN spent_budget(b) IS NOT NULL THEN spent_budget(b)
     WHEN b.halt_after_crashes > 0 AND b.crashes_in_a_row >= b.halt_after_crashes THEN 'halted'
     WHEN b.probe_at > now() THEN 'outage'
 END;
@@ -223,7 +252,7 @@ BEGIN
         SET status = 'running', try = c.try, started_at = now(),
             overhead_tokens = overhead_tokens + coalesce(total_tokens, 0),
             total_tokens = NULL, input_tokens = NULL, output_tokens = NULL, tool_errors = NULL, latency_ms = NULL,
-            error = NULL
+            cached_replies = NULL, error = NULL
         FROM claimed c
         WHERE runs.run_id = c.run_id AND c.try > 1
     ), opened AS (
@@ -276,13 +305,13 @@ BEGIN
 END $$;
 
 -- One turn of a worker: stores its events and reports, renews its leases if `holding` is given, and
--- claims more runs if `workers` is.
+-- claims more runs if `workers` is. Its model calls get their permits here too.
 --
 -- A plan is cached for the whole session, often from when the tables were empty, so the planner is
 -- left no choice but the indexes.
 CREATE FUNCTION worker_commit(
     key bigint, wanted_by text, claimant text, first_task integer, last_task integer,
-    new_events json, reports json, holding jsonb, workers integer
+    new_events json, reports json, holding jsonb, workers integer, calls jsonb
 ) RETURNS jsonb LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off
 SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
@@ -299,10 +328,14 @@ BEGIN
         RETURN '{"batch": "gone"}';
     END IF;
 
+    IF calls ? 'counts' THEN
+        PERFORM count_calls(b, calls);
+    END IF;
     IF cardinality(reported) > 0 THEN
         INSERT INTO events
         SELECT nextval('events_event_id_seq'), b.namespace, run_id, try, seq, message_type, agent_name, ts, latency_ms,
             content, content_truncated, reasoning, finish_reason, tokens, input_tokens, output_tokens,
+            cache_read_tokens, cache_write_tokens, reasoning_tokens, cached IS TRUE,
             tool_call_id, tool_name, tool_args, tool_result, tool_result_hash, tool_error,
             selected_next_agent, selector_reason, eval_meta
         FROM json_populate_recordset(NULL::events, new_events) e
@@ -310,8 +343,8 @@ BEGIN
                FROM tries WHERE (run_id, try) = (e.run_id, e.try));
 
         PERFORM apply_reports(b, reported);
-        SELECT * INTO b FROM batches WHERE batch_key = key;
     END IF;
+    SELECT * INTO b FROM batches WHERE batch_key = key;
 
     IF holding IS NOT NULL THEN
         lost := renew_leases(b, claimant, holding);
@@ -324,6 +357,7 @@ BEGIN
         'claims', coalesce(claims, '[]'),
         'lost', coalesce(lost, '[]'),
         'settings_version', b.settings_version,
+        'calls', answer_calls(b, claimant, calls),
         'batch', CASE
             WHEN b.owner IS DISTINCT FROM wanted_by THEN 'unwanted'
             WHEN hindrance(b) IS NOT NULL THEN 'hindered'
@@ -333,4 +367,5 @@ BEGIN
         END);
 END $$;
 
-REVOKE ALL ON FUNCTION apply_reports, release_lost_tries, claim_runs, renew_leases, worker_commit FROM PUBLIC;
+REVOKE ALL ON FUNCTION charge_shared_budget, apply_reports, release_lost_tries, claim_runs, renew_leases, worker_commit
+FROM PUBLIC;

@@ -7,6 +7,7 @@ DECLARE
 BEGIN
     FOREACH name IN ARRAY ARRAY[
         'files', 'grounding', 'experiments',
+        'shared_budgets', 'endpoints', 'permits', 'cached_replies',
         'datasets', 'tasks', 'teams', 'batches', 'batch_tasks', 'queue', 'runs', 'tries', 'events', 'history',
         'scores', 'mv_batch_summary'
     ] LOOP

@@ -22,6 +22,7 @@ suite_unit() {
 
 suite_local() {
   need_mcp_sdk
+  need openssl openssl
   need_postgres
   cargo test --locked --test local -- "$@"
 }

@@ -1,5 +1,6 @@
 //! Prepares a batch, says where it stands and judges it: all that the operator and `evalyard run` share.
 
+mod budget;
 mod conclude;
 mod conditions;
 mod preflight;
@@ -7,6 +8,7 @@ mod prepare;
 mod status;
 mod templates;
 
+pub use budget::check_prices;
 pub use conclude::{Finish, baseline, conclude, conclude_again};
 pub use preflight::check_exclusions;
 pub use prepare::{Environment, prepare};
@@ -52,6 +54,10 @@ pub fn standing(spec: &EvalBatchSpec, record: &BatchRecord, progress: &Progress)
     }
     match (progress.hindrance, &progress.outage) {
         _ if spec.suspend => Some(Standing::Suspended),
+        // The calls in flight may yet finish the batch, and their cost is not known until they end.
+        (Some(spent @ (Hindrance::Budget | Hindrance::SharedBudget)), _) if progress.in_flight == 0 => {
+            blocked(budget::exhausted(spent, &record.settings))
+        }
         (Some(Hindrance::Halted), _) => blocked(BlockReason::TooManyCrashes.because(format!(
             "{} runs in a row crashed. Mend the cause, then raise retryGeneration (or run the command again); or \
              raise execution.haltAfterCrashes. The last error: {}",

@@ -2,6 +2,8 @@
 
 mod batches;
 mod breakdown;
+mod budgets;
+mod calls;
 mod catalogue;
 mod claims;
 mod datasets;
@@ -34,6 +36,8 @@ use sqlx::{
 
 pub use batches::{BatchKey, BatchRecord, Census, Family, LOCAL_OWNER, NewBatch, Settings, TeamVersion};
 pub use breakdown::{AgentUse, Breakdown, Percentiles, ToolUse};
+pub use budgets::SharedBudget;
+pub use calls::{CallReceipt, CallReport, Gates, PermitRequest};
 pub use catalogue::{BatchFilter, CatalogueRow};
 pub use claims::{
     Claim, Claimant, Commit, Demand, Outcome, Receipt, StoredEvent, TryEnd, TryId, TryReport, WorkerConnection,

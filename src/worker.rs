@@ -3,7 +3,9 @@
 //! Runs are tasks that send notes to one writer. Each turn, the writer commits all that has gathered and claims more
 //! in the same call, so the busier it is, the larger its commits.
 
+mod calls;
 mod ledger;
+mod meter;
 mod run;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -17,13 +19,13 @@ use tokio_util::sync::CancellationToken;
 
 use self::{
     ledger::Ledger,
-    run::{Note, Runner},
+    run::{Clearance, Note, Runner},
 };
 use crate::{
     api::{EvalTeamSpec, SecretKeyRef, canonical},
     sandbox::{Sandbox, Sidecar},
     scoring::Scorer,
-    store::{Claimant, Demand, Receipt, TryId, WorkerConnection},
+    store::{Claimant, Demand, Gates, Receipt, TryId, WorkerConnection},
     team::Team,
 };
 
@@ -82,7 +84,7 @@ pub async fn work(
         inbox,
         ledger: Ledger::default(),
         runner: None,
-        lease: watch::Sender::new(now),
+        clearance: watch::Sender::new(Clearance { until: now, gates: Gates::default() }),
         demand: Demand::Queued,
         last_commit: now,
         renew_at: now,
@@ -104,8 +106,7 @@ struct Worker<'a> {
     ledger: Ledger,
     /// With the version of the settings that it was built from.
     runner: Option<(Arc<Runner>, i32)>,
-    /// Until when model calls may start.
-    lease: watch::Sender<Instant>,
+    clearance: watch::Sender<Clearance>,
     demand: Demand,
     last_commit: Instant,
     renew_at: Instant,
@@ -158,13 +159,16 @@ impl Worker<'_> {
         let sent_at = Instant::now();
         let renew = sent_at >= self.renew_at;
         let commit = self.ledger.commit(renew, !self.stop.drain.is_cancelled());
-        let receipt = self.connection.commit(&self.claimant, &commit).await?;
+        let mut receipt = self.connection.commit(&self.claimant, &commit).await?;
         self.last_commit = Instant::now();
         self.ledger.settle(&receipt.lost);
         if renew {
             self.renew_at = sent_at + RENEW_EVERY;
-            self.lease.send_replace(sent_at + TRUST_LEASE_FOR);
         }
+        self.ledger.calls.settle(std::mem::take(&mut receipt.calls), |gates| {
+            let until = self.renew_at - RENEW_EVERY + TRUST_LEASE_FOR;
+            self.clearance.send_replace(Clearance { until, gates });
+        });
         self.follow(receipt).await
     }
 
@@ -205,7 +209,7 @@ impl Worker<'_> {
             files: Arc::new(self.connection.files(self.claimant.batch_key)),
             notes: self.notes.clone(),
             drain: self.stop.drain.clone(),
-            lease: self.lease.subscribe(),
+            clearance: self.clearance.subscribe(),
         };
         Ok(Some((Arc::new(runner), settings.settings_version)))
     }
@@ -218,6 +222,11 @@ impl Worker<'_> {
             due = due.min(self.last_commit + if self.ledger.is_empty() { ASK_EVERY } else { 2 * RELEASE_AFTER });
         }
         let mut release_at = Some(self.last_commit + RELEASE_AFTER);
+        if let Some(ask_at) = self.ledger.calls.ask_at() {
+            due = due.min(ask_at);
+            // Many workers may stand in one line, and those far back need no connection meanwhile.
+            release_at = release_at.map(|usual| if due > usual + RELEASE_AFTER { self.last_commit } else { usual });
+        }
         while !self.ledger.is_urgent() {
             tokio::select! {
                 Some((id, note)) = self.inbox.recv() => {

@@ -4,7 +4,7 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Dataset, EvalBatchStatus, Execution, Gate, ModelOverride, Scoring};
+use super::{Budget, Dataset, EvalBatchStatus, Execution, Gate, ModelOverride, Scoring};
 
 /// Runs a team on a dataset, scores the answers, and says whether the team got better.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -64,6 +64,10 @@ pub struct EvalBatchSpec {
     /// The series of batches in which this one's verdict makes a streak.
     #[serde(default)]
     pub history: History,
+
+    /// The most that the batch may spend. Raising it resumes the batch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
 
     /// How runs are spread over pods. None of it affects results.
     #[serde(default)]

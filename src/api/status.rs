@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{HistoryStatus, Interval, Verdict};
+use super::{HistoryStatus, Interval, ModelCalls, Verdict};
 
 /// The progress and result of a batch.
 // Without a default, kstatus would read a batch that the operator has not seen yet as healthy.
@@ -127,6 +127,11 @@ pub struct Summary {
     /// The cost of all calls to models that have a `price`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
+    /// Replies that came from the reply cache, in runs that have ended. They cost nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_replies: Option<u64>,
+    /// Requests to models, retries included.
+    pub model_calls: ModelCalls,
 }
 
 #[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, Default, PartialEq)]
@@ -149,6 +154,7 @@ pub struct Tokens {
 pub enum BlockReason {
     BatchIdInUse,
     BatchInvalid,
+    BudgetExhausted,
     ConditionsChanged,
     DatasetInvalid,
     ModelUnavailable,

@@ -330,6 +330,7 @@ fn pin_live_settings(over: &mut Option<ModelOverride>, wanted: Model) {
         base_url: Some(wanted.url().to_owned()),
         api_key_secret_ref: wanted.api_key_secret_ref,
         price: wanted.price,
+        limits: wanted.limits,
         extra_body: wanted.extra_body,
         request_timeout: Some(wanted.request_timeout),
         ..over.take().unwrap_or_default()

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::{EvalBatchSpec, EvalTeamSpec, ModelOverride, canonical},
+    api::{EvalBatchSpec, EvalTeamSpec, History, ModelOverride, canonical},
     store::{BatchRecord, DatasetVersion, Placement, TeamVersion},
     team,
 };
@@ -49,7 +49,10 @@ pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
     let profile = history.profile.unwrap_or_else(|| {
         format!("{}/{}/{}/{}", spec.team, record.settings.team.model.name, spec.dataset.name, spec.scoring.scorer())
     });
-    Placement { profile, scope: history.scope, label: history.label.unwrap_or_else(|| record.batch_id.clone()) }
+    // Replayed replies are no new measurement, so they stay out of the record's streaks and baselines.
+    let replays = history.scope == History::default().scope && record.settings.team.models().any(|model| model.cache);
+    let scope = if replays { "cached".into() } else { history.scope };
+    Placement { profile, scope, label: history.label.unwrap_or_else(|| record.batch_id.clone()) }
 }
 
 fn scoring(spec: &EvalBatchSpec) -> Value {

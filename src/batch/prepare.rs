@@ -3,7 +3,7 @@
 use anyhow::Context;
 use kube::ResourceExt;
 
-use super::{Hold, check_templates, conditions, preflight};
+use super::{Hold, budget, check_templates, conditions, preflight};
 use crate::{
     api::{BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, canonical},
     scoring::Scorer,
@@ -40,6 +40,8 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
         retries: spec.execution.retries,
         halt_after_crashes: spec.execution.halt_after_crashes,
         retry_generation: spec.retry_generation,
+        budget: spec.budget,
+        shared_budget: budget::shared_name(batch),
         paused: spec.suspend || preflight::check_exclusions(census, spec.scoring.max_excluded).is_err(),
     };
 
@@ -52,11 +54,14 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
         if record.frozen && unedited && owner != LOCAL_OWNER {
             let frozen = &record.settings.team;
             let current = conditions::effective_team(spec, environment.team().as_ref().unwrap_or(frozen));
-            return update(store, record, settings(frozen.with_live_settings_of(&current), &record.census)).await;
+            let team = frozen.with_live_settings_of(&current);
+            budget::check(store, batch, &team).await?;
+            return update(store, record, settings(team, &record.census)).await;
         }
     }
 
     let team = resolve_team(spec, environment)?;
+    budget::check(store, batch, &team).await?;
     let scorer = Scorer::new(&spec.scoring, &Default::default())
         .map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
     let version = conditions::team_version(&spec.team, &team);

@@ -20,7 +20,7 @@ pub struct Init {
     /// The model's name, instead of the provider's usual one
     #[arg(long)]
     model: Option<String>,
-    /// The address before /chat/completions, instead of the provider's usual one
+    /// The address before /chat/completions or /messages, instead of the provider's usual one
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
     /// Where to write. An existing file is never overwritten
@@ -31,6 +31,7 @@ pub struct Init {
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Provider {
     Openai,
+    Anthropic,
     Ollama,
     Vllm,
     LlamaCpp,
@@ -52,6 +53,7 @@ impl Provider {
     fn preset(self) -> Preset {
         let (base_url, model, key) = match self {
             Self::Openai => ("https://api.openai.com/v1", "gpt-4.1-mini", Some("OPENAI_API_KEY")),
+            Self::Anthropic => ("https://api.anthropic.com/v1", "claude-haiku-4-5", Some("ANTHROPIC_API_KEY")),
             Self::Ollama => ("http://localhost:11434/v1", "qwen3:8b", None),
             Self::Vllm => ("http://localhost:8000/v1", "Qwen/Qwen3-8B", None),
             Self::LlamaCpp => ("http://localhost:8080/v1", "default", None),
@@ -97,6 +99,7 @@ impl Init {
         // A JSON string is a YAML string, whatever it holds.
         format!(
             include_str!("init.yaml.in"),
+            protocol = if matches!(self.provider, Provider::Anthropic) { "    protocol: Anthropic\n" } else { "" },
             base_url = json!(self.base_url.as_deref().unwrap_or(preset.base_url)),
             model = json!(self.model.as_deref().unwrap_or(preset.model)),
             key = key.unwrap_or_default(),

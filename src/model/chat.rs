@@ -4,9 +4,13 @@ use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::{Value, value::RawValue};
 
 use super::Usage;
+use crate::api::Model;
+
+/// Fields that servers refuse in a request without tools.
+const TOOL_SETTINGS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -16,6 +20,23 @@ pub struct Request<'a> {
     pub tools: &'a [ToolDefinition],
     /// Counted from 1. It varies the seed.
     pub attempt: u32,
+}
+
+impl<'a> Request<'a> {
+    /// The prompt as a system message, or else as the start of the first user message.
+    pub(super) fn system_or_preface(&self, model: &Model) -> (Option<&'a str>, Option<&'a str>) {
+        if model.system_role { (self.system, None) } else { (None, self.system) }
+    }
+
+    /// The part of `extraBody` that goes with this request.
+    pub(super) fn extra_fields<'m>(&self, model: &'m Model) -> impl Iterator<Item = (&'m String, &'m Value)> {
+        let has_tools = !self.tools.is_empty();
+        model
+            .extra_body
+            .iter()
+            .flatten()
+            .filter(move |(field, _)| has_tools || !TOOL_SETTINGS.contains(&field.as_str()))
+    }
 }
 
 pub enum Message {
@@ -63,6 +84,10 @@ pub struct Reply {
     /// The model ran out of tokens before it had finished.
     pub cut_off: bool,
     pub usage: Usage,
+    /// It came from the reply cache, and `usage` is what it cost when it was new.
+    pub cached: bool,
+    /// The response as the server sent it.
+    pub body: String,
     /// Fields that the provider wants back unchanged.
     pub(super) echo: Vec<(&'static str, Box<RawValue>)>,
 }
@@ -77,7 +102,25 @@ pub struct ToolCall {
     pub(super) echo: Option<Box<RawValue>>,
 }
 
+/// Servers check the history too, so a malformed name or arguments would fail every later request.
+impl ToolCall {
+    pub(super) fn safe_name(&self) -> &str {
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        if (1..=64).contains(&self.name.len()) && self.name.bytes().all(plain) { &self.name } else { "unknown" }
+    }
+
+    pub(super) fn safe_arguments(&self) -> &RawValue {
+        let object = |text| serde_json::from_str::<&RawValue>(text).ok().filter(|json| json.get().starts_with('{'));
+        object(self.arguments.as_str()).or_else(|| object("{}")).expect("{} is an object")
+    }
+}
+
 impl Reply {
+    /// What it cost this run.
+    pub fn billed(&self) -> Usage {
+        if self.cached { Usage { input: Some(0), output: Some(0), ..Usage::default() } } else { self.usage }
+    }
+
     /// Moves `<think>` blocks from the text to the reasoning. The chat template may have written the
     /// opening tag, and a reply that was cut off lacks the closing one.
     pub(super) fn separate_reasoning(&mut self) {

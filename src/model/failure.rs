@@ -4,8 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::Usage;
+
 /// Context overflow has no common code, so these are looked for in the error's text.
-const OVERFLOW_PHRASES: [&str; 9] = [
+const OVERFLOW_PHRASES: [&str; 10] = [
+    "exceed context limit",
     "context_length_exceeded",
     "exceed_context_size",
     "maximum context length",
@@ -17,10 +20,16 @@ const OVERFLOW_PHRASES: [&str; 9] = [
     "input token count",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Its names are the classes by which errors are counted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Cause {
-    /// May pass at once: a 5xx, a garbled reply, silence.
+    /// May pass at once: a 5xx, a garbled reply, a broken connection.
+    #[strum(serialize = "server_error")]
     Transient,
+    TimedOut,
+    /// A 5xx that says that it will pass with time.
+    Overloaded,
     /// No model server was reached.
     Unreachable,
     /// Will pass with time.
@@ -33,6 +42,13 @@ pub enum Cause {
     Unavailable(&'static str),
 }
 
+impl Cause {
+    /// Whether other requests may be getting through.
+    pub fn may_be_the_tasks(self) -> bool {
+        matches!(self, Self::Transient | Self::TimedOut | Self::Overloaded | Self::Refused)
+    }
+}
+
 #[derive(Debug)]
 pub struct Failure {
     pub cause: Cause,
@@ -41,12 +57,23 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
 }
 
-pub const CHECK_PARAMETERS: &str = "check the model's name, key, temperature, maxTokens, maxTokensField and \
-                                    extraBody, and that the server allows tools if the agent has any";
+pub const CHECK_PARAMETERS: &str = "check the model's name, key, temperature, maxTokens, maxTokensField, \
+                                    systemRole and extraBody, and that the server allows tools if the agent has any";
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
         Self { cause, detail: detail.into(), retry_after: None }
+    }
+
+    /// For a body that is not of the protocol. A 200 may have been billed, at a usage that is unknown.
+    pub fn unreadable<T>(status: u16, body: &str, error: &serde_json::Error) -> (Result<T, Self>, Option<Usage>) {
+        if !(200..300).contains(&status) {
+            (Err(Self::from_response(status, body)), None)
+        } else if body.trim_start().starts_with('<') {
+            (Err(Self::new(Cause::Unreachable, "the reply is a web page, not JSON")), None)
+        } else {
+            (Err(Self::new(Cause::Transient, format!("the reply cannot be read: {error}"))), Some(Usage::default()))
+        }
     }
 
     /// Reads an error body in any of the shapes that servers use. `status` may be 200.
@@ -77,12 +104,14 @@ impl Failure {
             Cause::Unavailable("the account has no quota left; add credit or use another key")
         } else if status == 401 || coded(&["invalid_api_key"]) {
             Cause::Unavailable("check the key that model.apiKeySecretRef names")
-        } else if matches!(status, 429 | 529) || (!failed && coded(&["rate_limit_exceeded", "rate_limit_error"])) {
+        } else if status == 429 || (!failed && coded(&["rate_limit_exceeded", "rate_limit_error"])) {
             Cause::RateLimited
+        } else if status == 529 || coded(&["overloaded_error"]) {
+            Cause::Overloaded
         } else if overflowed() {
             Cause::ContextOverflow
         } else if matches!(status, 300..400 | 404 | 405 | 410 | 501) || coded(&["model_not_found"]) {
-            Cause::Unavailable("check model.name, and model.baseUrl, which usually ends in /v1")
+            Cause::Unavailable("check model.name, model.protocol, and model.baseUrl, which usually ends in /v1")
         } else if coded(&["unsupported_parameter", "unsupported_value", "unknown_parameter"]) {
             Cause::Unavailable(CHECK_PARAMETERS)
         } else if matches!(status, 400..500) && !matches!(status, 408 | 409) {

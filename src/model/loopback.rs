@@ -16,13 +16,15 @@ pub struct Server {
 }
 
 impl Server {
-    /// Answers each chat-completions request with `respond(its body)`.
+    /// Answers each request of either protocol with `respond(its body)`.
     pub async fn start<F, R>(respond: impl Fn(Value) -> F + Clone + Send + Sync + 'static) -> io::Result<Self>
     where
         F: Future<Output = R> + Send + 'static,
         R: IntoResponse + 'static,
     {
-        let routes = Router::new().route(scripted::PATH, post(move |Json(request): Json<Value>| respond(request)));
+        let handler = post(move |Json(request): Json<Value>| respond(request));
+        let routes =
+            Router::new().route(scripted::OPENAI_PATH, handler.clone()).route(scripted::ANTHROPIC_PATH, handler);
         Self::listen(|listener| axum::serve(listener, routes.layer(DefaultBodyLimit::disable())).into_future()).await
     }
 
@@ -31,7 +33,8 @@ impl Server {
         Self::listen(scripted::serve).await
     }
 
-    async fn listen<F>(serve: impl FnOnce(TcpListener) -> F) -> io::Result<Self>
+    /// Leaves the connections to `serve`.
+    pub async fn listen<F>(serve: impl FnOnce(TcpListener) -> F) -> io::Result<Self>
     where
         F: Future<Output = io::Result<()>> + Send + 'static,
     {

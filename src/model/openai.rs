@@ -3,7 +3,5 @@
 mod request;
 mod response;
 
-pub use request::{Encoder, check};
+pub use request::Encoder;
 pub use response::decode;
-
-pub const PATH: [&str; 2] = ["chat", "completions"];

@@ -1,11 +1,13 @@
-//! A model that needs no key and no GPU, for demos, tests and benchmarks. It speaks the OpenAI
-//! protocol, does arithmetic and approves; `docs/models.md` describes it.
+//! A model that needs no key and no GPU, for demos, tests and benchmarks. It speaks both protocols, does arithmetic
+//! and approves; `docs/models.md` describes it.
+
+mod anthropic;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     io,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use axum::{
@@ -22,15 +24,18 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
 
-use crate::tools::calculator;
+use super::anthropic::KEY_HEADER;
+use crate::{api::Protocol, tools::calculator};
 
-pub(super) const PATH: &str = "/v1/chat/completions";
+pub(super) const OPENAI_PATH: &str = "/v1/chat/completions";
+pub(super) const ANTHROPIC_PATH: &str = "/v1/messages";
 const BYTES_PER_TOKEN: usize = 4;
 
 /// Serves until the future is dropped.
 pub async fn serve(listener: TcpListener) -> io::Result<()> {
     let routes = Router::new()
-        .route(PATH, post(complete))
+        .route(OPENAI_PATH, post(|ledger, headers, body| complete(Protocol::OpenAI, ledger, headers, body)))
+        .route(ANTHROPIC_PATH, post(|ledger, headers, body| complete(Protocol::Anthropic, ledger, headers, body)))
         .route("/stats", get(async |State(ledger): State<Ledger>| Json(&*ledger.lock()).into_response()))
         .route("/healthz", get(async || "ok"))
         .layer(DefaultBodyLimit::max(64 << 20))
@@ -101,14 +106,21 @@ enum Move<'a> {
     Call { name: &'a str, arguments: Value },
 }
 
-async fn complete(State(ledger): State<Ledger>, headers: HeaderMap, body: Bytes) -> Response {
-    let request: Request = match serde_json::from_slice(&body) {
+async fn complete(protocol: Protocol, State(ledger): State<Ledger>, headers: HeaderMap, body: Bytes) -> Response {
+    let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let (request, key) = match protocol {
+        Protocol::OpenAI => (
+            serde_json::from_slice(&body).map_err(|error| error.to_string()),
+            text(header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer ")),
+        ),
+        Protocol::Anthropic => (anthropic::read(&headers, &body), text(KEY_HEADER)),
+    };
+    let request: Request = match request {
         Ok(request) => request,
-        Err(error) => return refuse(StatusCode::BAD_REQUEST, &error.to_string()),
+        Err(problem) => return refuse(StatusCode::BAD_REQUEST, &problem),
     };
     let script = &request.script;
     let _in_flight = ledger.admit(&request.model, request.question());
-    let key = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
     if script.require_key.as_deref().is_some_and(|required| key != Some(required)) {
         return refuse(StatusCode::UNAUTHORIZED, "the key is not the one in script.requireKey");
     }
@@ -122,26 +134,40 @@ async fn complete(State(ledger): State<Ledger>, headers: HeaderMap, body: Bytes)
         return refuse(StatusCode::INTERNAL_SERVER_ERROR, "the question holds the text in script.failOn");
     }
 
-    let (message, reason) = match request.next_move() {
-        Move::Say(text) => (format!(r#""content":{}"#, json!(text)), "stop"),
-        Move::Call { name, arguments } => {
-            let function = format!(r#"{{"name":{},"arguments":{}}}"#, json!(name), json!(arguments.to_string()));
-            let id = request.messages.iter().filter(|message| message.tool_calls.is_some()).count();
-            let call = format!(r#"{{"id":"calc{id:05}","type":"function","function":{function}}}"#);
-            (format!(r#""content":null,"tool_calls":[{call}]"#), "tool_calls")
-        }
+    let call_id = format!("calc{:05}", request.messages.iter().filter(|message| message.tool_calls.is_some()).count());
+    let content = match protocol {
+        Protocol::OpenAI => content(request.next_move(), &call_id),
+        Protocol::Anthropic => anthropic::content(request.next_move(), &call_id),
     };
-    let [input, output] = [body.len(), message.len()].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN));
+    let [input, output] = [body.len(), content.len()].map(|bytes| bytes.div_ceil(BYTES_PER_TOKEN));
     ledger.update(&request.model, |stats| {
         stats.input_tokens += input;
         stats.output_tokens += output;
     });
-    // Written as text because benchmarks share their cores with this server.
-    let choice = format!(r#"{{"index":0,"message":{{"role":"assistant",{message}}},"finish_reason":"{reason}"}}"#);
+    let body = match protocol {
+        Protocol::OpenAI => response(&content, input, output),
+        Protocol::Anthropic => anthropic::response(&content, input, output),
+    };
+    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
+}
+
+/// Written as text because benchmarks share their cores with this server.
+fn content(next: Move, call_id: &str) -> String {
+    let (message, reason) = match next {
+        Move::Say(text) => (format!(r#""content":{}"#, json!(text)), "stop"),
+        Move::Call { name, arguments } => {
+            let function = format!(r#"{{"name":{},"arguments":{}}}"#, json!(name), json!(arguments.to_string()));
+            let call = format!(r#"{{"id":"{call_id}","type":"function","function":{function}}}"#);
+            (format!(r#""content":null,"tool_calls":[{call}]"#), "tool_calls")
+        }
+    };
+    format!(r#""message":{{"role":"assistant",{message}}},"finish_reason":"{reason}""#)
+}
+
+fn response(content: &str, input: usize, output: usize) -> String {
     let usage =
         format!(r#"{{"prompt_tokens":{input},"completion_tokens":{output},"total_tokens":{}}}"#, input + output);
-    let body = format!(r#"{{"object":"chat.completion","choices":[{choice}],"usage":{usage}}}"#);
-    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
+    format!(r#"{{"object":"chat.completion","choices":[{{"index":0,{content}}}],"usage":{usage}}}"#)
 }
 
 fn refuse(status: StatusCode, message: &str) -> Response {
@@ -221,6 +247,9 @@ struct Stats {
     #[serde(skip)]
     in_flight: usize,
     peak_in_flight: usize,
+    #[serde(skip)]
+    last_minute: VecDeque<Instant>,
+    peak_per_minute: usize,
     questions: HashMap<String, usize>,
 }
 
@@ -238,6 +267,10 @@ impl Ledger {
             stats.calls += 1;
             stats.in_flight += 1;
             stats.peak_in_flight = stats.peak_in_flight.max(stats.in_flight);
+            let now = Instant::now();
+            stats.last_minute.drain(..stats.last_minute.partition_point(|at| (now - *at).as_secs() >= 60));
+            stats.last_minute.push_back(now);
+            stats.peak_per_minute = stats.peak_per_minute.max(stats.last_minute.len());
             *stats.questions.entry(question.to_owned()).or_default() += 1;
         });
         InFlight { ledger: self, model }

@@ -8,7 +8,8 @@ use serde_json::Value;
 use sqlx::PgConnection;
 
 use super::{Store, json::json};
-use crate::api::{EvalTeamSpec, Scoring};
+use crate::api::{Budget, EvalTeamSpec, Scoring};
+use crate::model;
 
 /// The owner of every batch that `evalyard run` works on. Several such commands may share one.
 pub const LOCAL_OWNER: &str = "local";
@@ -50,6 +51,9 @@ pub struct Settings {
     pub halt_after_crashes: u32,
     pub retry_generation: u32,
     pub paused: bool,
+    pub budget: Option<Budget>,
+    /// The name of a [`SharedBudget`](super::SharedBudget) that it spends from too.
+    pub shared_budget: Option<String>,
 }
 
 /// The selected tasks by family; those without one are under the empty name.
@@ -166,7 +170,7 @@ impl Store {
         .bind(json(new.census))
         .bind(&team.model.name)
         .bind(team.model.temperature)
-        .bind(team.model.seed)
+        .bind(team.model.seed_for(1))
         .bind(i64::from(team.termination.max_messages))
         .bind(new.positions)
         .bind(i64::try_from(new.census.values().map(Family::excluded).sum::<u64>())?)
@@ -243,6 +247,7 @@ async fn write_settings(
          SET name = s.name, owner = s.owner, declared = s.declared, team = s.team,
              attempts = greatest(b.attempts, s.attempts), parallelism = s.parallelism, retries = s.retries,
              halt_after_crashes = s.halt_after_crashes, retry_generation = s.retry_generation, paused = s.paused,
+             budget = s.budget, shared_budget = s.shared_budget, limits = $5::jsonb,
              settings_version = b.settings_version + (b.team IS DISTINCT FROM s.team)::int,
              -- The edit may be what ends an outage.
              probe_at = CASE WHEN b.outage IS NOT NULL THEN now() END
@@ -253,6 +258,7 @@ async fn write_settings(
     .bind(json(settings))
     .bind(attempts)
     .bind(i64::from(settings.attempts))
+    .bind(json(&model::limits_by_endpoint(settings.team.models())))
     .execute(&mut *connection)
     .await?;
     if attempts > 0 && i64::from(settings.retry_generation) > i64::from(retry_generation) {

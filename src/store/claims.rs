@@ -13,7 +13,7 @@ use sqlx::{
 };
 use tokio::sync::Mutex;
 
-use super::{BatchKey, connect_options, json::json};
+use super::{BatchKey, CallReceipt, CallReport, connect_options, json::json};
 use crate::{
     api::{Block, EvalTeamSpec, Scoring},
     dataset::Task,
@@ -97,6 +97,7 @@ pub struct TryReport {
     /// A model call has succeeded.
     pub answered: bool,
     pub tool_errors: u32,
+    pub cached_replies: u32,
     #[serde(flatten)]
     pub end: Option<TryEnd>,
 }
@@ -153,6 +154,7 @@ pub struct Commit<'a> {
     /// All the tries that the worker holds, to renew their leases.
     pub holding: Option<Vec<TryId>>,
     pub claim: bool,
+    pub calls: Option<&'a CallReport>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -165,6 +167,8 @@ pub struct Receipt {
     /// Rises when the team's addresses, keys or prices change.
     #[serde(default)]
     pub settings_version: i32,
+    #[serde(default)]
+    pub calls: CallReceipt,
     #[serde(rename = "batch")]
     pub demand: Demand,
 }
@@ -215,16 +219,18 @@ impl WorkerConnection {
 
     /// All or nothing. After an error, send the same again with `holding` set.
     pub async fn commit(&mut self, claimant: &Claimant, commit: &Commit<'_>) -> sqlx::Result<Receipt> {
-        let query = sqlx::query_scalar("SELECT worker_commit($1, $2, $3, $4, $5, $6::json, $7::json, $8, $9)")
-            .bind(claimant.batch_key)
-            .bind(&claimant.owner)
-            .bind(&claimant.name)
-            .bind(claimant.tasks.start())
-            .bind(claimant.tasks.end())
-            .bind(format!("[{}]", commit.events.join(",")))
-            .bind(json(&commit.reports))
-            .bind(commit.holding.as_ref().map(Json))
-            .bind(commit.claim.then_some(claimant.workers));
+        let query =
+            sqlx::query_scalar("SELECT worker_commit($1, $2, $3, $4, $5, $6::json, $7::json, $8, $9, $10::jsonb)")
+                .bind(claimant.batch_key)
+                .bind(&claimant.owner)
+                .bind(&claimant.name)
+                .bind(claimant.tasks.start())
+                .bind(claimant.tasks.end())
+                .bind(format!("[{}]", commit.events.join(",")))
+                .bind(json(&commit.reports))
+                .bind(commit.holding.as_ref().map(Json))
+                .bind(commit.claim.then_some(claimant.workers))
+                .bind(commit.calls.map(json));
         self.call(query).await.map(|Json(receipt)| receipt)
     }
 

@@ -28,6 +28,10 @@ pub struct Progress {
 #[serde(rename_all = "snake_case")]
 pub enum Hindrance {
     Paused,
+    /// Its own budget is spent.
+    Budget,
+    /// The budget that it shares is spent.
+    SharedBudget,
     /// By `haltAfterCrashes`.
     Halted,
     /// Until it is time to try the endpoint again.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{BatchKey, Rates, Store, json::json};
 use crate::{
-    api::{Summary, Tokens},
+    api::{ModelCalls, Summary, Tokens},
     stats::{self, Tally},
 };
 
@@ -29,6 +29,8 @@ struct Counted {
     spent_tokens: u64,
     spent_usd: Option<f64>,
     usage_incomplete: bool,
+    cached_replies: Option<u64>,
+    model_calls: ModelCalls,
     endings: BTreeMap<String, u64>,
     /// Passed runs, completed runs, and how many tasks have those.
     tallies: Vec<(u32, u32, u64)>,
@@ -126,6 +128,8 @@ impl From<Counted> for Summary {
                 incomplete: counted.usage_incomplete,
             },
             cost_usd: counted.spent_usd,
+            cached_replies: counted.cached_replies,
+            model_calls: counted.model_calls,
         }
     }
 }

@@ -50,6 +50,15 @@ pub struct Event {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_tokens: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_read_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_write_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_tokens: Option<u64>,
+    /// Whether the reply came from the reply cache.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_name: Option<String>,
@@ -74,7 +83,13 @@ pub struct Event {
 impl Event {
     /// The tokens of the model call that this event stands for. No other event has them.
     pub fn usage(&self) -> Usage {
-        Usage { input: self.input_tokens, output: self.output_tokens }
+        Usage {
+            input: self.input_tokens,
+            output: self.output_tokens,
+            cache_read: self.cache_read_tokens,
+            cache_write: self.cache_write_tokens,
+            reasoning: self.reasoning_tokens,
+        }
     }
 
     pub(super) fn task(question: &str, note: &str) -> Self {
@@ -144,9 +159,14 @@ impl Event {
         self.reasoning = reply.reasoning.as_deref().and_then(|reasoning| self.keep(reasoning));
         self.finish_reason = reply.finish_reason.as_deref().map(|reason| self.cut(reason, MAX_LABEL_BYTES));
         self.latency_ms = Some(took.as_millis() as u64);
-        self.tokens = reply.usage.total();
-        self.input_tokens = reply.usage.input;
-        self.output_tokens = reply.usage.output;
+        let usage = reply.billed();
+        self.tokens = usage.total();
+        self.input_tokens = usage.input;
+        self.output_tokens = usage.output;
+        self.cache_read_tokens = usage.cache_read;
+        self.cache_write_tokens = usage.cache_write;
+        self.reasoning_tokens = usage.reasoning;
+        self.cached = reply.cached;
         self
     }
 

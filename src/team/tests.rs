@@ -3,6 +3,7 @@
 mod attachments;
 mod conversations;
 mod faults;
+mod protocols;
 mod specs;
 mod templates;
 mod topologies;
@@ -18,12 +19,9 @@ use futures::future::{BoxFuture, FutureExt, ready};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{
-    api::Model,
-    model::{
-        Spend,
-        loopback::{self, Server},
-    },
+use crate::model::{
+    Spend,
+    loopback::{self, Server},
 };
 
 const KEY: &str = "sk-not-for-logs";
@@ -36,9 +34,9 @@ struct Recorder {
 }
 
 impl Meter for Recorder {
-    fn permit<'a>(&'a self, _: &'a Model) -> BoxFuture<'a, Result<(), Fault>> {
+    fn permit<'a>(&'a self, _: model::Ask<'a>) -> BoxFuture<'a, Result<model::Permit<'a>, Fault>> {
         *self.permits.lock().unwrap() += 1;
-        ready(Ok(())).boxed()
+        ready(Ok(Box::new(drop::<model::Call>) as model::Permit)).boxed()
     }
 
     fn record(&self, spend: Spend) {

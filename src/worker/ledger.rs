@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tokio_util::sync::CancellationToken;
 
-use super::run::Note;
+use super::{calls::Calls, run::Note};
 use crate::store::{Commit, TryId, TryReport};
 
 /// Keeps one commit well inside what PostgreSQL takes in a statement.
@@ -12,6 +12,7 @@ const MAX_EVENT_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Ledger {
+    pub calls: Calls,
     tries: HashMap<TryId, HeldTry>,
     events: Vec<String>,
     event_bytes: usize,
@@ -30,12 +31,17 @@ impl Ledger {
         self.tries.insert((run_id, r#try), HeldTry { report, changed: false, abort });
     }
 
-    /// Notes of a try that was lost are dropped.
+    /// Notes of a try that was lost are dropped, but its calls still give back their permits.
     pub fn record(&mut self, id: TryId, note: Note) {
-        let Some(HeldTry { report, changed, .. }) = self.tries.get_mut(&id) else { return };
-        *changed = true;
-        match note {
-            Note::Event { encoded, usage, is_tool_error } => {
+        let report = self.tries.get_mut(&id).map(|held| {
+            held.changed |= !matches!(note, Note::Call(_));
+            &mut held.report
+        });
+        match (note, report) {
+            (Note::Call(note), _) => self.calls.record(note),
+            (_, None) => {}
+            (Note::CachedReply, Some(report)) => report.cached_replies += 1,
+            (Note::Event { encoded, usage, is_tool_error }, Some(report)) => {
                 report.events += 1;
                 report.tool_errors += u32::from(is_tool_error);
                 add(&mut report.input_tokens, usage.input);
@@ -43,27 +49,29 @@ impl Ledger {
                 self.event_bytes += encoded.len();
                 self.events.push(encoded);
             }
-            Note::Spend(spend) => {
+            (Note::Spend(spend), Some(report)) => {
                 add(&mut report.tokens, spend.usage.input);
                 add(&mut report.tokens, spend.usage.output);
                 add(&mut report.cost_usd, spend.cost_usd);
                 report.usage_incomplete |= spend.usage.input.is_none() || spend.usage.output.is_none();
                 report.answered |= spend.answered;
             }
-            Note::End(end) => {
+            (Note::End(end), Some(report)) => {
                 report.end = Some(*end);
                 self.has_result = true;
             }
         }
     }
 
-    pub fn commit(&self, renew: bool, claim: bool) -> Commit<'_> {
+    pub fn commit(&mut self, renew: bool, claim: bool) -> Commit<'_> {
+        self.calls.prepare();
         let open = self.tries.iter().filter(|(_, held)| held.report.end.is_none());
         Commit {
             events: &self.events,
             reports: self.tries.values().filter(|held| held.changed).map(|held| &held.report).collect(),
             holding: renew.then(|| open.map(|(id, _)| *id).collect()),
             claim,
+            calls: Some(self.calls.report()),
         }
     }
 
@@ -86,12 +94,12 @@ impl Ledger {
     }
 
     pub fn is_full(&self) -> bool {
-        self.event_bytes >= MAX_EVENT_BYTES
+        self.event_bytes >= MAX_EVENT_BYTES || self.calls.is_full()
     }
 
     /// A result frees its slot only once it is committed.
     pub fn is_urgent(&self) -> bool {
-        self.has_result || self.is_full()
+        self.has_result || self.calls.is_urgent() || self.is_full()
     }
 }
 

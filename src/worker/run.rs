@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use futures::{FutureExt, future::BoxFuture};
+use futures::FutureExt;
 use jiff::Timestamp;
 use tokio::{
     sync::{mpsc, watch},
@@ -13,12 +13,13 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+use super::calls::CallNote;
 use crate::{
-    api::{BlockReason, Model},
+    api::BlockReason,
     dataset::Files,
-    model::{Fault, Meter, Spend, Usage},
+    model::{Fault, Spend, Usage},
     scoring::Scorer,
-    store::{Claim, Outcome, StoredEvent, TryEnd, TryId},
+    store::{Claim, Gates, Outcome, StoredEvent, TryEnd, TryId},
     team::{Assignment, Event, MessageType, Team, Trace},
 };
 
@@ -26,7 +27,16 @@ use crate::{
 pub enum Note {
     Event { encoded: String, usage: Usage, is_tool_error: bool },
     Spend(Spend),
+    Call(CallNote),
+    CachedReply,
     End(Box<TryEnd>),
+}
+
+/// What the last commit said about starting model calls.
+pub struct Clearance {
+    /// The lease certainly holds until then.
+    pub until: Instant,
+    pub gates: Gates,
 }
 
 /// All that the runs of one worker share.
@@ -36,7 +46,7 @@ pub struct Runner {
     pub files: Arc<dyn Files>,
     pub notes: mpsc::UnboundedSender<(TryId, Note)>,
     pub drain: CancellationToken,
-    pub lease: watch::Receiver<Instant>,
+    pub clearance: watch::Receiver<Clearance>,
 }
 
 impl Runner {
@@ -67,15 +77,15 @@ impl Runner {
     }
 }
 
-struct RunTrace<'a> {
-    runner: &'a Runner,
+pub struct RunTrace<'a> {
+    pub runner: &'a Runner,
     id: TryId,
     /// Locked until the event is sent, so that events arrive in the order of their numbers.
     events: Mutex<u32>,
 }
 
 impl RunTrace<'_> {
-    fn send(&self, note: Note) {
+    pub fn send(&self, note: Note) {
         // A writer that has gone has aborted its runs.
         let _ = self.runner.notes.send((self.id, note));
     }
@@ -89,23 +99,5 @@ impl Trace for RunTrace<'_> {
         let encoded = StoredEvent { run_id, r#try, seq: *seq, ts: Timestamp::now(), event: &event }.encode();
         let is_tool_error = event.message_type == MessageType::ToolError;
         self.send(Note::Event { encoded, usage: event.usage(), is_tool_error });
-    }
-}
-
-impl Meter for RunTrace<'_> {
-    /// Waits while the lease is in doubt: the run may be someone else's by now, or the reply impossible to store.
-    fn permit<'a>(&'a self, _: &'a Model) -> BoxFuture<'a, Result<(), Fault>> {
-        Box::pin(async {
-            let mut lease = self.runner.lease.clone();
-            let sure = async { lease.wait_for(|until| Instant::now() < *until).await.is_ok() };
-            match self.runner.drain.run_until_cancelled(sure).await {
-                Some(true) => Ok(()),
-                _ => Err(Fault::Stopped),
-            }
-        })
-    }
-
-    fn record(&self, spend: Spend) {
-        self.send(Note::Spend(spend));
     }
 }

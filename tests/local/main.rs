@@ -1,9 +1,12 @@
 //! The binary and the store, on a real PostgreSQL, against a model on loopback.
 
+mod budgets;
 mod claims;
 mod docs;
 mod harness;
+mod limits;
 mod manifests;
+mod models;
 mod resume;
 mod run;
 #[cfg(target_os = "linux")]

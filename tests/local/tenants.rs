@@ -24,7 +24,7 @@ async fn a_tenant_reads_no_row_of_another_in_any_table_or_view() {
     let relations = "SELECT table_name FROM information_schema.tables
                      WHERE table_schema = 'public' AND table_name NOT IN ('message_types', '_sqlx_migrations')";
     for row in project.sql(relations).await.as_array().unwrap() {
-        let all = format!("SELECT * FROM {}", row[0].as_str().unwrap());
+        let all = format!("SELECT * FROM {} t ORDER BY t::text", row[0].as_str().unwrap());
         match sql(&stranger, &all).await {
             Ok(rows) => {
                 assert_eq!(rows, json!([]), "{all}");

@@ -101,6 +101,7 @@ fn details(done: &Finished, status: &EvalBatchStatus) -> String {
             endings.join(", ")
         )),
         (*excluded > 0).then(|| format!("Tasks left out as ungradable: {excluded}")),
+        status.summary.cached_replies.map(|replies| format!("Replies from the cache, not the model: {replies}")),
         Some(format!("Spent: {at_least}{} tokens{cost}", tokens.total)),
     ];
     lines.into_iter().flatten().map(|line| terminal::line(&line)).collect::<Vec<_>>().join("\n  ")

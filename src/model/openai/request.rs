@@ -1,5 +1,7 @@
 //! Writes requests. What is unset is left out, because some servers refuse a null or an empty list.
 
+use std::borrow::Cow;
+
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::value::RawValue;
 
@@ -8,38 +10,15 @@ use crate::{
     model::{Image, Message, Reply, Request, ToolCall},
 };
 
-/// Fields that `extraBody` may not set, each with the reason.
-const RESERVED: [(&str, &str); 7] = [
-    ("model", "set the model's name instead"),
-    ("messages", "Evalyard writes them; set an agent's prompt instead"),
-    ("tools", "list them under an agent's tools instead"),
-    ("temperature", "set it beside the model's name, so that it is recorded"),
-    ("seed", "set it beside the model's name, so that attempts differ"),
-    ("stream", "Evalyard reads whole replies; remove it"),
-    ("n", "only one reply is read; set the batch's attempts instead"),
-];
-
-/// Fields that servers refuse in a request without tools.
-const TOOL_SETTINGS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
-
-/// Refuses an `extraBody` that would contradict the rest of a request.
-pub fn check(model: &Model) -> Result<(), String> {
-    let limits = ["max_tokens", "max_completion_tokens"].map(|field| (field, "maxTokens is set too; remove one"));
-    let mut reserved = RESERVED.into_iter().chain(limits.into_iter().filter(|_| model.max_tokens.is_some()));
-    match reserved.find(|(field, _)| model.extra_body.as_ref().is_some_and(|extra| extra.contains_key(*field))) {
-        Some((field, advice)) => Err(format!("extraBody.{field} cannot be set: {advice}")),
-        None => Ok(()),
-    }
-}
-
 pub struct Encoder {
     max_tokens_field: &'static str,
 }
 
 impl Encoder {
-    pub fn new(model: &Model, url: &url::Url) -> Self {
-        let at_openai =
-            url.domain().is_some_and(|host| host.ends_with(".openai.com") || host.ends_with(".openai.azure.com"));
+    pub fn new(model: &Model) -> Self {
+        let url = url::Url::parse(model.url()).ok();
+        let host = url.as_ref().and_then(url::Url::domain).unwrap_or_default();
+        let at_openai = host.ends_with(".openai.com") || host.ends_with(".openai.azure.com");
         let usual = if at_openai { MaxTokensField::MaxCompletionTokens } else { MaxTokensField::MaxTokens };
         Self { max_tokens_field: model.max_tokens_field.unwrap_or(usual).into() }
     }
@@ -48,8 +27,7 @@ impl Encoder {
         let mut json = serde_json::Serializer::new(Vec::with_capacity(2048));
         let mut body = json.serialize_map(None)?;
         body.serialize_entry("model", &model.name)?;
-        let system = request.system.map(|content| Entry::Text { role: "system", content });
-        body.serialize_entry("messages", &entries(system, request.messages))?;
+        body.serialize_entry("messages", &entries(request.system_or_preface(model), request.messages))?;
         if !request.tools.is_empty() {
             body.serialize_entry("tools", &List(request.tools.iter().map(|function| Function { function })))?;
         }
@@ -62,10 +40,8 @@ impl Encoder {
         if let Some(max_tokens) = model.max_tokens {
             body.serialize_entry(self.max_tokens_field, &max_tokens)?;
         }
-        for (field, value) in model.extra_body.iter().flatten() {
-            if !request.tools.is_empty() || !TOOL_SETTINGS.contains(&field.as_str()) {
-                body.serialize_entry(field, value)?;
-            }
+        for (field, value) in request.extra_fields(model) {
+            body.serialize_entry(field, value)?;
         }
         body.end()?;
         Ok(json.into_inner())
@@ -91,7 +67,7 @@ struct Function<T> {
 enum Entry<'a> {
     Text {
         role: &'static str,
-        content: &'a str,
+        content: Cow<'a, str>,
     },
     Parts {
         role: &'static str,
@@ -117,9 +93,9 @@ fn as_fields<S: Serializer>(fields: &[(&'static str, Box<RawValue>)], serializer
 
 /// Between two replies come the tools' results and then one user message: chat templates need the roles to
 /// alternate, and only a user message can hold an image.
-fn entries<'a>(system: Option<Entry<'a>>, messages: &'a [Message]) -> Vec<Entry<'a>> {
-    let mut entries = Vec::from_iter(system);
-    let mut parts = Vec::new();
+fn entries<'a>((system, preface): (Option<&'a str>, Option<&'a str>), messages: &'a [Message]) -> Vec<Entry<'a>> {
+    let mut entries = Vec::from_iter(system.map(|prompt| Entry::Text { role: "system", content: prompt.into() }));
+    let mut parts = Vec::from_iter(preface.map(|text| Part::Text { text }));
     for message in messages {
         match message {
             Message::User(text) => parts.push(Part::Text { text }),
@@ -134,14 +110,18 @@ fn entries<'a>(system: Option<Entry<'a>>, messages: &'a [Message]) -> Vec<Entry<
     entries
 }
 
+/// Plain text where it can be, since some servers take no list of parts.
 fn user<'a>(parts: &mut Vec<Part<'a>>) -> Option<Entry<'a>> {
-    let entry = match parts[..] {
-        [] => return None,
-        [Part::Text { text }] => Entry::Text { role: "user", content: text },
-        _ => Entry::Parts { role: "user", content: std::mem::take(parts) },
-    };
+    let mut content: Option<Cow<str>> = None;
+    for part in parts.iter() {
+        match (part, &mut content) {
+            (Part::Text { text }, Some(content)) => content.to_mut().extend(["\n\n", text]),
+            (Part::Text { text }, None) => content = Some((*text).into()),
+            (Part::ImageUrl { .. }, _) => return Some(Entry::Parts { role: "user", content: std::mem::take(parts) }),
+        }
+    }
     parts.clear();
-    Some(entry)
+    Some(Entry::Text { role: "user", content: content? })
 }
 
 #[derive(Clone, Serialize)]
@@ -166,7 +146,7 @@ impl<'a> From<&'a Reply> for Entry<'a> {
         let content = Some(reply.text.as_str()).filter(|text| !text.trim().is_empty());
         if reply.calls.is_empty() {
             // Several servers refuse a blank message.
-            return Self::Text { role: "assistant", content: content.unwrap_or("(no reply)") };
+            return Self::Text { role: "assistant", content: content.unwrap_or("(no reply)").into() };
         }
         let tool_calls = reply.calls.iter().map(Call::from).collect();
         Self::Calls { role: "assistant", content, tool_calls, echo: &reply.echo }
@@ -189,14 +169,8 @@ struct Invocation<'a> {
 }
 
 impl<'a> From<&'a ToolCall> for Call<'a> {
-    /// Servers check the history too, so a malformed name or arguments would fail every later request.
     fn from(call: &'a ToolCall) -> Self {
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-        let name =
-            if (1..=64).contains(&call.name.len()) && call.name.bytes().all(plain) { &call.name } else { "unknown" };
-        let is_object =
-            serde_json::from_str::<&RawValue>(&call.arguments).is_ok_and(|json| json.get().starts_with('{'));
-        let arguments = if is_object { &call.arguments } else { "{}" };
-        Self { id: &call.id, function: Invocation { name, arguments }, extra_content: call.echo.as_deref() }
+        let function = Invocation { name: call.safe_name(), arguments: call.safe_arguments().get() };
+        Self { id: &call.id, function, extra_content: call.echo.as_deref() }
     }
 }

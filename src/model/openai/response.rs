@@ -3,10 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::model::{
-    Reply, ToolCall, Usage,
-    failure::{Cause, Failure},
-};
+use crate::model::{Reply, ToolCall, Usage, failure::Failure};
 
 #[derive(Deserialize)]
 struct Response<'a> {
@@ -54,6 +51,16 @@ struct Counts {
     prompt_tokens: Option<u32>,
     completion_tokens: Option<u32>,
     total_tokens: Option<u32>,
+    prompt_cache_hit_tokens: Option<u32>,
+    prompt_tokens_details: Option<Details>,
+    completion_tokens_details: Option<Details>,
+}
+
+#[derive(Default, Deserialize)]
+struct Details {
+    cached_tokens: Option<u32>,
+    cache_write_tokens: Option<u32>,
+    reasoning_tokens: Option<u32>,
 }
 
 /// The reply or the failure, and the usage if the request may have been billed.
@@ -61,14 +68,7 @@ pub fn decode(status: u16, body: &str, max_tokens: Option<u32>) -> (Result<Reply
     let succeeded = (200..300).contains(&status);
     let response = match serde_json::from_str::<Response>(body) {
         Ok(response) => response,
-        Err(_) if !succeeded => return (Err(Failure::from_response(status, body)), None),
-        Err(_) if body.trim_start().starts_with('<') => {
-            return (Err(Failure::new(Cause::Unreachable, "the reply is a web page, not JSON")), None);
-        }
-        Err(error) => {
-            let failure = Failure::new(Cause::Transient, format!("the reply is not a chat completion: {error}"));
-            return (Err(failure), Some(Usage::default()));
-        }
+        Err(error) => return Failure::unreadable(status, body, &error),
     };
     let usage = response.usage.and_then(usage).unwrap_or_default();
     match response.choices.into_iter().flatten().next() {
@@ -88,7 +88,16 @@ fn usage(json: &RawValue) -> Option<Usage> {
     let stated = counts.completion_tokens.filter(|&tokens| tokens > 0 || input.is_some());
     // Some servers leave reasoning out of the completion's count, though not out of the total or the bill.
     let rest = input.zip(counts.total_tokens).and_then(|(input, total)| total.checked_sub(input));
-    Some(Usage { input: input.map(u64::from), output: stated.max(rest).map(u64::from) })
+    let hidden = rest.zip(stated).map(|(rest, stated)| rest.saturating_sub(stated)).filter(|&tokens| tokens > 0);
+    let [prompt, completion] =
+        [counts.prompt_tokens_details, counts.completion_tokens_details].map(Option::unwrap_or_default);
+    Some(Usage {
+        input: input.map(u64::from),
+        output: stated.max(rest).map(u64::from),
+        cache_read: input.and(prompt.cached_tokens.max(counts.prompt_cache_hit_tokens)).map(u64::from),
+        cache_write: input.and(prompt.cache_write_tokens).map(u64::from),
+        reasoning: completion.reasoning_tokens.max(hidden).map(u64::from),
+    })
 }
 
 fn reply(said: Said, finish_reason: Option<String>, usage: Usage, max_tokens: Option<u32>) -> Reply {

@@ -1,7 +1,8 @@
 WITH batch AS (
     SELECT * FROM batches WHERE batch_key = $1
 ), run AS MATERIALIZED (
-    SELECT task_id, status, success, format_valid, terminated_by, tool_errors, input_tokens, output_tokens
+    SELECT task_id, status, success, format_valid, terminated_by, tool_errors, input_tokens, output_tokens,
+        cached_replies
     FROM runs
     WHERE namespace = (SELECT namespace FROM batch) AND batch_id = (SELECT batch_id FROM batch)
 ), totals AS (
@@ -11,6 +12,7 @@ WITH batch AS (
         count(*) FILTER (WHERE success) AS passed,
         count(*) FILTER (WHERE format_valid) AS format_valid,
         coalesce(sum(tool_errors) FILTER (WHERE terminated_by IS NOT NULL), 0) AS tool_errors,
+        nullif(sum(cached_replies) FILTER (WHERE terminated_by IS NOT NULL), 0) AS cached_replies,
         coalesce(sum(input_tokens), 0) AS input,
         coalesce(sum(output_tokens), 0) AS output
     FROM run
@@ -38,6 +40,8 @@ SELECT to_jsonb(totals) || jsonb_build_object(
     'spent_tokens', spent_tokens,
     'spent_usd', round(spent_usd, 9),
     'usage_incomplete', usage_incomplete,
+    'model_calls', jsonb_build_object(
+        'answered', calls_answered, 'milliseconds', call_ms, 'byLatency', calls_by_latency, 'errors', call_errors),
     'endings', (SELECT coalesce(jsonb_object_agg(terminated_by, count), '{}') FROM endings),
     'tallies', ARRAY(SELECT jsonb_build_array(passed, completed, tasks) FROM tallies ORDER BY passed, completed))
 FROM batch, totals, in_flight

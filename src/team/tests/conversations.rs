@@ -140,6 +140,6 @@ async fn usage_is_unknown_unless_counted_and_includes_hidden_reasoning() {
         (json!({"prompt_tokens": 3, "completion_tokens": 2, "total_tokens": 9}), Some(3), Some(6)),
     ] {
         let run = play(json!({}), move |_| http(200, json!({"choices": [{"message": {}}], "usage": usage}))).await;
-        assert_eq!(run.events[1].usage(), model::Usage { input, output });
+        assert_eq!((run.events[1].input_tokens, run.events[1].output_tokens), (input, output));
     }
 }

@@ -41,10 +41,28 @@ async fn a_task_that_alone_is_refused_crashes() {
 }
 
 #[tokio::test]
-async fn a_lasting_500_crashes_after_retries_that_each_had_a_permit() {
-    let run = play(json!({}), |_| http(500, json!({}))).await;
+async fn a_task_that_alone_gets_a_500_crashes_after_retries_that_each_had_a_permit() {
+    let run = play(json!({}), |n| if n == 4 { says("OK") } else { http(500, json!({})) }).await;
     assert!(matches!(run.result, Err(Fault::Crash(_))));
-    assert_eq!((run.requests.len(), run.permits), (4, 4));
+    assert_eq!((run.requests.len(), run.permits), (6, 6));
+    assert_eq!(run.requests[4]["messages"][1]["content"], "Reply with OK.");
+}
+
+#[tokio::test]
+async fn a_server_that_fails_or_stalls_on_everything_blocks() {
+    let failing = play(json!({}), |_| http(502, json!({})));
+    let away = play(json!({}), |_| ([("retry-after", "600")], http(503, json!({}))).into_response());
+    let stalling = play(json!({"model": {"requestTimeout": "200ms"}}), |_| silence());
+    let (failing, away, stalling) = tokio::join!(failing, away, stalling);
+    for run in [failing, away, stalling] {
+        assert!(matches!(run.result, Err(Fault::ModelUnavailable(_))), "{:?}", run.result);
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_comes_back_for_the_probe_costs_no_retry() {
+    let run = play(json!({}), |n| if n < 5 { http(503, json!({})) } else { says("FINAL ANSWER: 5") }).await;
+    assert_eq!(run.outcome(), (Ending::Finished, "5"));
 }
 
 #[tokio::test]
