@@ -22,6 +22,7 @@ use crate::{
     sandbox::Sandbox,
     store::{BatchRecord, Claimant, LOCAL_OWNER, Store},
     team::Team,
+    tools::Toolbox,
     worker::{self, Stop},
 };
 
@@ -98,6 +99,8 @@ async fn check_before_spending(store: &Store, files: &Files<'_>, record: &BatchR
     let spec = &files.batch.spec;
     batch::check_exclusions(&record.census, spec.scoring.max_excluded)?;
     if store.progress(record.batch_key, 0).await?.owes_runs() {
+        Toolbox::new(&record.settings.team, &key, &files.sandbox())
+            .map_err(|problem| BlockReason::ToolUnavailable.because(problem))?;
         Team::new(&record.settings.team, &key, &files.sandbox())
             .map_err(|problem| BlockReason::ModelUnavailable.because(problem))?;
     }

@@ -98,7 +98,7 @@ impl<'a> ToolUse<'a> {
     }
 
     /// Writes a call's outcome to the trace, and gives it as the message for the model.
-    pub fn record(&self, agent: usize, call: &ToolCall, outcome: Result<String, String>, took: Duration) -> Message {
+    fn record(&self, agent: usize, call: &ToolCall, outcome: Result<String, String>, took: Duration) -> Message {
         self.trace.event(Event::tool_outcome(self.kits[agent].agent, call, &outcome, took));
         Message::ToolResult {
             call_id: call.id.clone(),

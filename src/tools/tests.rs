@@ -81,6 +81,10 @@ struct Site {
 impl Site {
     /// Answers with `respond(the path and query, how many requests came before)`.
     async fn start(respond: impl Fn(&str, usize) -> Response + Clone + Send + Sync + 'static) -> Self {
+        Self::on("127.0.0.1", respond).await
+    }
+
+    async fn on(host: &str, respond: impl Fn(&str, usize) -> Response + Clone + Send + Sync + 'static) -> Self {
         let received = Arc::new(Mutex::new(Vec::new()));
         let log = received.clone();
         let routes = Router::new().fallback(async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
@@ -88,7 +92,7 @@ impl Site {
             log.push(Received { line: format!("{method} {uri}"), headers, body });
             respond(&uri.to_string(), log.len() - 1)
         });
-        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let listener = TcpListener::bind((host, 0)).await.unwrap();
         let address = listener.local_addr().unwrap().to_string();
         let task = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, routes).into_future()));
         Self { url: format!("http://{address}"), address, received, _task: task }

@@ -116,6 +116,7 @@ async fn a_search_key_that_is_refused_blocks_the_batch_until_it_is_mended() {
     let run =
         async |key| Ran::of(project.command(&["run", "-f", "eval.json", "-o", "json"]).env("SEARCH_KEY", key)).await;
 
+    project.evalyard(&["run", "-f", "eval.json"]).await.assert_fails_saying(&["ToolUnavailable", "SEARCH_KEY"]);
     run("wrong-key").await.assert_fails_saying(&["ToolUnavailable", "Bearer [secret] is wrong"]);
     let mended = run("right-key").await.status();
     assert_eq!([&mended["completed"], &mended["crashed"], &mended["toolErrors"]], [2, 0, 0]);

@@ -119,7 +119,7 @@ fn paragraphs(xml: &str) -> Result<String> {
     loop {
         match reader.read_event()? {
             Event::Start(tag) => match tag.local_name().as_ref() {
-                name if UNSEEN.contains(&name) => drop(reader.read_to_end(tag.name())?),
+                name if UNSEEN.contains(&name) => _ = reader.read_to_end(tag.name())?,
                 "t" => in_text = true,
                 "tc" => open_cells += 1,
                 "tr" => text += "| ",

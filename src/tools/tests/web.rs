@@ -84,3 +84,12 @@ async fn a_page_comes_with_its_urls_and_one_that_is_down_is_only_an_error() {
         assert_says(&bench.error(at(status)).await, status);
     }
 }
+
+#[tokio::test]
+async fn a_name_is_fetched_once_all_its_addresses_have_passed() {
+    let site = Site::on("localhost", |_, _| answer(200, "hello")).await;
+    let port = site.address.rsplit(':').next().unwrap();
+    let allow = ["127.0.0.1", "[::1]"].map(|host| format!("{host}:{port}"));
+    let bench = Bench::new(json!({"name": "fetch_url", "fetch": {"allow": allow}}));
+    assert_says(&bench.result(json!({"url": format!("http://localhost:{port}/")})).await, "hello");
+}
