@@ -95,8 +95,14 @@ spec:
               dataset:
                 description: The tasks.
                 properties:
+                  claimName:
+                    description: The PersistentVolumeClaim that holds `path`. It is mounted read-only, while the dataset loads.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
                   configMap:
-                    description: A JSON Lines file in a ConfigMap of the batch's namespace.
+                    description: A file in a ConfigMap of the batch's namespace.
                     nullable: true
                     properties:
                       key:
@@ -113,6 +119,95 @@ spec:
                     - key
                     - name
                     type: object
+                  corpus:
+                    description: A JSON Lines file of `{title, text}` beside the dataset's file, which every task may search.
+                    maxLength: 4096
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  fields:
+                    description: Which columns hold what.
+                    nullable: true
+                    properties:
+                      annotatorMeta:
+                        description: Notes that are stored with the task, and that the team never sees.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      answer:
+                        description: The right answer. The columns that it reads do not become labels.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      attachments:
+                        description: A file beside the dataset's, or a list of them. By default `attachments` or `file_name`.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      database:
+                        description: An SQLite file beside the dataset's. Templates get its tables as `schema`.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      documents:
+                        description: A list of texts, or of `{title, text}`.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      family:
+                        description: The kind of task.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      id:
+                        description: By default `id` or `task_id`, or else a hash of what is asked.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      labels:
+                        description: The columns that become labels. By default all others do.
+                        items:
+                          type: string
+                        maxItems: 256
+                        nullable: true
+                        type: array
+                      question:
+                        description: What the team is asked.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      requiresWeb:
+                        description: True or false.
+                        maxLength: 65536
+                        minLength: 1
+                        nullable: true
+                        type: string
+                    type: object
+                  format:
+                    description: A kind of file, or a preset that brings its fields and scorer. By default the file's extension decides.
+                    enum:
+                    - JsonLines
+                    - Json
+                    - Yaml
+                    - Csv
+                    - Tsv
+                    - Parquet
+                    - Gaia
+                    - HotpotQa
+                    - Gsm8k
+                    - HumanEval
+                    - Spider
+                    - null
+                    nullable: true
+                    type: string
                   name:
                     default: unnamed
                     description: What results and history call this dataset.
@@ -120,10 +215,16 @@ spec:
                     minLength: 1
                     type: string
                   path:
-                    description: A JSON Lines file, relative to the manifest. Only `evalyard run` can read it.
+                    description: A file on the volume `claimName`, or, with no cluster, relative to the manifest.
                     maxLength: 4096
                     minLength: 1
                     nullable: true
+                    type: string
+                  sha256:
+                    description: Refuse the file unless `sha256sum` gives this for it.
+                    maxLength: 64
+                    nullable: true
+                    pattern: ^[0-9a-fA-F]{64}$
                     type: string
                   tasks:
                     description: Tasks written in the manifest.
@@ -133,6 +234,22 @@ spec:
                         answer:
                           description: The right answer, or a list of accepted ones. The team never sees it.
                           x-kubernetes-preserve-unknown-fields: true
+                        documents:
+                          description: Texts that the team may search.
+                          items:
+                            description: A text that a team may search.
+                            properties:
+                              text:
+                                description: Its content.
+                                type: string
+                              title:
+                                description: What search results call it.
+                                type: string
+                            required:
+                            - text
+                            - title
+                            type: object
+                          type: array
                         family:
                           description: The kind of task. Ungradable tasks are counted by family.
                           nullable: true
@@ -150,6 +267,10 @@ spec:
                           description: What the team is asked.
                           minLength: 1
                           type: string
+                        requiresWeb:
+                          description: Whether the task needs the web.
+                          nullable: true
+                          type: boolean
                       required:
                       - question
                       type: object
@@ -157,10 +278,40 @@ spec:
                     minItems: 1
                     nullable: true
                     type: array
+                  tokenSecretRef:
+                    description: A bearer token for `url`. It goes to no other host.
+                    nullable: true
+                    properties:
+                      key:
+                        description: The entry's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  url:
+                    description: A file on the web. On a cluster, a Job in the batch's namespace fetches it.
+                    maxLength: 8192
+                    nullable: true
+                    pattern: ^https?://
+                    type: string
                 type: object
                 x-kubernetes-validations:
-                - message: set exactly one of tasks, configMap and path
-                  rule: '(has(self.tasks) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.path) ? 1 : 0) == 1'
+                - message: set exactly one of tasks, configMap, url and path, or only the name given to `evalyard load`
+                  rule: '(has(self.tasks) ? 1 : 0) + (has(self.configMap) ? 1 : 0) + (has(self.url) ? 1 : 0) + (has(self.path) ? 1 : 0) == 1 || !has(self.tasks) && !has(self.configMap) && !has(self.url) && !has(self.path) && has(self.name) && self.name != ''unnamed'''
+                - message: format, fields, corpus and sha256 describe a file; set configMap, url or path, or remove them
+                  rule: has(self.configMap) || has(self.url) || has(self.path) || !has(self.format) && !has(self.fields) && !has(self.corpus) && !has(self.sha256)
+                - message: claimName needs path
+                  rule: has(self.path) || !has(self.claimName)
+                - message: tokenSecretRef needs url
+                  rule: has(self.url) || !has(self.tokenSecretRef)
               execution:
                 default:
                   haltAfterCrashes: 20
@@ -802,6 +953,50 @@ spec:
                     nullable: true
                     type: number
                 type: object
+              select:
+                description: Which of them to run; by default all.
+                properties:
+                  families:
+                    description: Only tasks of these families.
+                    items:
+                      type: string
+                    maxItems: 1000
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  ids:
+                    description: Only the tasks with these ids.
+                    items:
+                      type: string
+                    maxItems: 10000
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Only tasks that have all of these labels.
+                    type: object
+                  limit:
+                    description: 'At most this many tasks: the first ones, or with `seed` a sample.'
+                    format: uint32
+                    maximum: 10000000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  requiresWeb:
+                    description: Only tasks that need the web, or only those that are not known to.
+                    nullable: true
+                    type: boolean
+                  seed:
+                    description: Draws the sample by the tasks' ids, so their order does not matter and a larger `limit` keeps it.
+                    format: int64
+                    nullable: true
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: seed draws a sample; set limit to its size
+                  rule: has(self.limit) || !has(self.seed)
               suspend:
                 default: false
                 description: Start no more runs. Those in flight finish.
@@ -907,6 +1102,28 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              exclusions:
+                description: 'The tasks in `excluded`, by family and reason: the 20 largest groups.'
+                items:
+                  description: Tasks that are left out for one reason.
+                  properties:
+                    family:
+                      description: Empty for tasks that have no family.
+                      type: string
+                    reason:
+                      description: What they have that keeps them from being graded.
+                      type: string
+                    tasks:
+                      description: How many they are.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - family
+                  - reason
+                  - tasks
+                  type: object
+                type: array
               formatValid:
                 default: 0
                 description: Completed runs whose answer followed the marker.
@@ -1066,6 +1283,7 @@ spec:
                 description: '`Blocked` needs a person, or an outage to end; the `Stalled` condition says which.'
                 enum:
                 - Pending
+                - Loading
                 - Running
                 - Suspended
                 - Blocked

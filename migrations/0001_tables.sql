@@ -29,8 +29,19 @@ CREATE TABLE datasets (
     namespace text NOT NULL,
     name text NOT NULL,
     version text NOT NULL,
+    -- The one that its preset brings.
+    scorer text,
     loaded_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (namespace, name, version)
+);
+
+-- The version that `evalyard load` last gave a name (`name/…`), or that a loader Job stored (`job/…`).
+CREATE TABLE loads (
+    namespace text NOT NULL,
+    request text NOT NULL,
+    dataset_key bigint NOT NULL REFERENCES datasets ON DELETE CASCADE,
+    loaded_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (namespace, request)
 );
 
 CREATE TABLE tasks (
@@ -52,6 +63,8 @@ CREATE TABLE tasks (
     database jsonb,
     corpus jsonb,
     documents jsonb NOT NULL DEFAULT '[]',
+    -- The files that could not be read, each with the cause. Such a task never runs.
+    unreadable jsonb NOT NULL DEFAULT '[]',
     PRIMARY KEY (dataset_key, position),
     UNIQUE (dataset_key, task_id)
 );

@@ -276,7 +276,8 @@ END $$;
 CREATE FUNCTION task_json(t tasks) RETURNS jsonb LANGUAGE sql STABLE RETURN jsonb_build_object(
     'id', t.task_id, 'question', t.question, 'gold', t.gold, 'family', t.family, 'labels', t.labels,
     'file_name', t.file_name, 'requires_web', t.requires_web, 'annotator_meta', t.annotator_meta,
-    'attachments', t.attachments, 'database', t.database, 'documents', t.documents, 'corpus', t.corpus);
+    'attachments', t.attachments, 'database', t.database, 'documents', t.documents, 'corpus', t.corpus,
+    'unreadable', t.unreadable);
 
 -- Renews the leases of the tries in `holding`, and returns those of them that the worker has lost.
 CREATE FUNCTION renew_leases(b batches, claimant text, holding jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$

@@ -6,7 +6,7 @@ DECLARE
     name text;
 BEGIN
     FOREACH name IN ARRAY ARRAY[
-        'files', 'grounding', 'experiments',
+        'files', 'loads', 'grounding', 'experiments',
         'shared_budgets', 'endpoints', 'permits', 'cached_replies',
         'datasets', 'tasks', 'teams', 'batches', 'batch_tasks', 'queue', 'runs', 'tries', 'events', 'history',
         'scores', 'mv_batch_summary'
@@ -35,6 +35,7 @@ BEGIN
     EXECUTE format('GRANT CONNECT ON DATABASE %I TO %I', current_database(), t.role_name);
     EXECUTE format('GRANT USAGE ON SCHEMA %I TO %I', current_schema(), t.role_name);
     EXECUTE format('GRANT EXECUTE ON FUNCTION worker_commit TO %I', t.role_name);
+    EXECUTE format('GRANT EXECUTE ON FUNCTION open_dataset, add_tasks, add_file_part, record_load TO %I', t.role_name);
     FOR readable IN
         SELECT polrelid::regclass FROM pg_policy WHERE polname = 'tenant' AND pg_table_is_visible(polrelid)
         UNION ALL VALUES ('message_types'::regclass), ('_sqlx_migrations')

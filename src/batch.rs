@@ -10,13 +10,15 @@ mod templates;
 
 pub use budget::check_prices;
 pub use conclude::{Finish, baseline, conclude, conclude_again};
-pub use preflight::check_exclusions;
-pub use prepare::{Environment, prepare};
+pub use conditions::effective_scoring;
+pub use preflight::{Preflight, check_exclusions, preflight};
+pub use prepare::{Environment, prepare, resolve_team, stored_dataset};
 pub use status::{Observation, condition, status, team_changed};
 pub use templates::check_templates;
 
 use crate::{
     api::{Block, BlockReason, EvalBatchSpec},
+    dataset::DatasetError,
     store::{BatchRecord, Hindrance, Progress},
 };
 
@@ -26,12 +28,20 @@ pub enum Hold {
     /// Something that it needs is expected to arrive.
     #[error("{message}")]
     Waiting { reason: &'static str, message: String },
+    #[error("the Job {job} is loading the dataset")]
+    Loading { job: String },
     /// A person must act, or an outage end.
     #[error(transparent)]
     Blocked(#[from] Block),
     /// The database or the API server failed; asking again may work.
     #[error("{0:#}")]
     Failed(#[from] anyhow::Error),
+}
+
+impl From<DatasetError> for Hold {
+    fn from(error: DatasetError) -> Self {
+        BlockReason::DatasetInvalid.because(error).into()
+    }
 }
 
 /// Where a batch stands.

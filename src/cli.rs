@@ -1,6 +1,7 @@
 //! Arguments and presentation.
 
 mod batches;
+mod check;
 mod compare;
 pub mod database;
 mod failures;
@@ -8,6 +9,7 @@ mod figures;
 mod history;
 mod import_team;
 mod init;
+mod load;
 pub mod output;
 mod read_file;
 mod report;
@@ -41,6 +43,12 @@ enum Command {
     ///
     /// Exits with 0 when every batch has finished, 1 on an error or a blocked batch, and 3 when an enforced gate failed.
     Run(run::Run),
+    /// Show what manifests would run, and what cannot be graded, with no model call
+    ///
+    /// Exits with 1 if a batch would be blocked. It needs a database only for a dataset that `load` stored.
+    Check(check::Check),
+    /// Store a dataset, so that batches can name it
+    Load(load::Load),
     /// Print an AutoGen team export as an EvalTeam, and list what could not be carried over
     ImportTeam(import_team::ImportTeam),
     /// Print a document as the read_file tool gives it to a model
@@ -65,6 +73,8 @@ enum Command {
     Operator(operator::Options),
     /// Serve as a worker; the operator's Jobs run this
     Worker(serve::Worker),
+    /// Store a batch's dataset; the operator's Jobs run this
+    Loader(load::Loader),
     /// Run code and programs for a worker; the operator's Jobs run this
     #[command(subcommand)]
     Sidecar(sidecar::Sidecar),
@@ -101,6 +111,9 @@ impl Command {
         match self {
             Self::Run(run) => return run.run().await,
             Self::ImportTeam(import) => import.run()?,
+            Self::Check(check) => return check.run().await,
+            Self::Load(load) => load.run().await?,
+            Self::Loader(loader) => loader.run().await?,
             Self::Init(init) => init.run()?,
             Self::ReadFile(read) => read.run()?,
             Self::InitDb(init) => init.run().await?,

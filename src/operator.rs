@@ -6,6 +6,7 @@ mod database;
 mod environment;
 mod jobs;
 mod lease;
+mod loader;
 mod memory;
 mod metrics;
 mod plan;

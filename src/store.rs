@@ -43,7 +43,7 @@ pub use claims::{
     Claim, Claimant, Commit, Demand, Outcome, Receipt, StoredEvent, TryEnd, TryId, TryReport, WorkerConnection,
     WorkerSettings,
 };
-pub use datasets::DatasetVersion;
+pub use datasets::{DatasetVersion, Load};
 pub use files::StoredFiles;
 pub use grounding::{Citation, Evidence, GroundingSummary, Quote, RunGrounding, ToolExchange};
 pub use history::Placement;

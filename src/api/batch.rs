@@ -4,7 +4,7 @@ use kube::{CustomResource, KubeSchema, ResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Dataset, EvalBatchStatus, Execution, Gate, ModelOverride, Scoring};
+use super::{Budget, Dataset, EvalBatchStatus, Execution, Gate, ModelOverride, Scoring, Select};
 
 /// Runs a team on a dataset, scores the answers, and says whether the team got better.
 #[derive(CustomResource, KubeSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
@@ -47,6 +47,10 @@ pub struct EvalBatchSpec {
 
     /// The tasks.
     pub dataset: Dataset,
+
+    /// Which of them to run; by default all.
+    #[serde(default, skip_serializing_if = "Select::is_everything")]
+    pub select: Select,
 
     /// Planned runs of each task. It may be raised later.
     #[serde(default = "one")]

@@ -35,6 +35,8 @@ pub struct Manifests {
     /// Each with the folder of its file, to which `dataset.path` is relative.
     pub batches: Vec<(EvalBatch, PathBuf)>,
     pub config_maps: Vec<ConfigMap>,
+    /// Unquoted values that kubectl, and so this reader, takes for something other than what was written.
+    pub warnings: Vec<String>,
 }
 
 impl Manifests {
@@ -97,8 +99,16 @@ struct Reader {
 impl Reader {
     fn add_file(&mut self, file: &str, text: io::Result<String>, folder: &Path) -> anyhow::Result<()> {
         let text = text.with_context(|| format!("cannot read {file}"))?;
-        let documents = yaml::documents(&text).with_context(|| format!("{file} is not valid YAML"))?;
-        self.add_all(documents, file, folder).with_context(|| file.to_owned())
+        let documents =
+            yaml::read(&text, yaml::Dialect::Kubectl).with_context(|| format!("{file} is not valid YAML"))?;
+        let ours = documents.iter().filter(|document| {
+            document.value["kind"].as_str().is_some_and(|kind| kind.starts_with("Eval") || kind == "List")
+        });
+        self.manifests
+            .warnings
+            .extend(ours.flat_map(|document| &document.surprises).map(|note| format!("{file} {note}")));
+        self.add_all(documents.into_iter().map(|document| document.value).collect(), file, folder)
+            .with_context(|| file.to_owned())
     }
 
     fn add_all(&mut self, documents: Vec<Value>, file: &str, folder: &Path) -> anyhow::Result<()> {

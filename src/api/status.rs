@@ -37,6 +37,10 @@ pub struct EvalBatchStatus {
     #[serde(flatten)]
     pub summary: Summary,
 
+    /// The tasks in `excluded`, by family and reason: the 20 largest groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub exclusions: Vec<Exclusion>,
+
     /// `passAt1` to three places, for the column of `kubectl get`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pass_at_1_rounded: Option<String>,
@@ -70,10 +74,22 @@ impl EvalBatchStatus {
 pub enum Phase {
     #[default]
     Pending,
+    Loading,
     Running,
     Suspended,
     Blocked,
     Completed,
+}
+
+/// Tasks that are left out for one reason.
+#[derive(JsonSchema, Serialize, Deserialize, Clone, Debug, PartialEq)]
+pub struct Exclusion {
+    /// Empty for tasks that have no family.
+    pub family: String,
+    /// What they have that keeps them from being graded.
+    pub reason: String,
+    /// How many they are.
+    pub tasks: u64,
 }
 
 /// A batch's figures.

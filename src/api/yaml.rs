@@ -1,19 +1,39 @@
 //! YAML in and out. serde_yaml is archived, so only this module calls it.
 
+mod spelling;
+
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::{Map, Value};
 
+pub use spelling::{Dialect, Document};
+
+/// The parser takes time with the square of the depth, and notices too deep a document only at its end.
+const MAX_OPEN_BRACKETS: usize = 2000;
+
 /// The documents of `text` that are not empty, with merge keys (`<<`) applied.
-pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
+pub fn read(text: &str, dialect: Dialect) -> anyhow::Result<Vec<Document>> {
     let text = text.trim_start_matches('\u{feff}');
+    let mut documents = Vec::new();
     // Not all JSON is YAML to this parser: it refuses an escaped surrogate pair.
-    let documents = match serde_json::from_str(text) {
-        Ok(json) => vec![json],
-        Err(_) => serde_yaml::Deserializer::from_str(text).map(Node::deserialize).collect::<Result<_, _>>()?,
-    };
-    Ok(documents.into_iter().map(|Node(value)| value).filter(|value| !value.is_null()).collect())
+    if let Ok(Node(value)) = serde_json::from_str(text) {
+        documents.push(Document { value, ..Document::default() });
+    } else {
+        let open = text.split([']', '}', ')']).map(|run| run.matches(['[', '{']).count()).max();
+        anyhow::ensure!(open <= Some(MAX_OPEN_BRACKETS), "it is nested too deep; flatten it");
+        let mut reader = spelling::Reader::new(text, dialect);
+        for (first, second) in serde_yaml::Deserializer::from_str(text).zip(serde_yaml::Deserializer::from_str(text)) {
+            documents.push(reader.read(&Node::deserialize(first)?.0, second)?);
+        }
+    }
+    documents.retain(|document| !document.value.is_null());
+    Ok(documents)
+}
+
+/// The values of [`read`], with each scalar as it was written.
+pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
+    Ok(read(text, Dialect::AsWritten)?.into_iter().map(|document| document.value).collect())
 }
 
 /// `value` as one YAML document.
@@ -89,16 +109,6 @@ impl<'de> de::Visitor<'de> for NodeVisitor {
             }
             fields.insert(name, value);
         }
-        let merged = match fields.remove("<<") {
-            Some(Value::Array(sources)) => sources,
-            source => source.into_iter().collect(),
-        };
-        for source in merged {
-            let Value::Object(source) = source else { return Err(de::Error::custom("<< must refer to a mapping")) };
-            for (name, value) in source {
-                fields.entry(name).or_insert(value);
-            }
-        }
         Ok(fields.into())
     }
 }
@@ -122,6 +132,19 @@ mod tests {
     fn long_integers_and_json_escapes_survive() {
         assert_eq!(documents("a: 123456789012345678901234567890").unwrap()[0]["a"], "123456789012345678901234567890");
         assert_eq!(documents(r#"{"a": "\ud83d\ude00"}"#).unwrap()[0]["a"], "😀");
+    }
+
+    #[test]
+    fn a_manifest_is_read_as_kubectl_reads_it_and_a_dataset_as_it_is_written() {
+        let text = "tasks:\n- [yes, Off, 042, 089, 0x1F, 1_000, 1.10, 2.0]\n- ['yes', \"042\", !!str no, 7, 2.5, true, 12:30, 0, {y: 1}]";
+        let manifest = read(text, Dialect::Kubectl).unwrap().remove(0);
+        assert_eq!(manifest.value["tasks"][0], json!([true, false, 34, 89, 31, 1000, 1.1, 2]));
+        assert_eq!(manifest.value["tasks"][1], json!(["yes", "042", "no", 7, 2.5, true, "12:30", 0, {"true": 1}]));
+        assert_eq!(manifest.surprises.len(), 9);
+        assert_eq!(manifest.surprises[2], "line 2: 042 is read as 34; put it in quotes if it is text");
+        assert!(read("pass: 0.80", Dialect::Kubectl).unwrap()[0].surprises.is_empty());
+        let written = json!(["yes", "Off", "042", "089", "0x1F", "1_000", "1.10", 2.0]);
+        assert_eq!(documents(text).unwrap()[0]["tasks"][0], written);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    api::{EvalBatchSpec, EvalTeamSpec, History, ModelOverride, canonical},
+    api::{EvalBatchSpec, EvalTeamSpec, History, ModelOverride, ScorerName, Scoring, canonical},
     store::{BatchRecord, DatasetVersion, Placement, TeamVersion},
     team,
 };
@@ -11,6 +11,11 @@ use crate::{
 /// The team as the batch runs it.
 pub fn effective_team(spec: &EvalBatchSpec, team: &EvalTeamSpec) -> EvalTeamSpec {
     spec.model.as_ref().map_or_else(|| team.clone(), |model| team.with_model(model))
+}
+
+/// The scoring as the batch runs it. `preset` is the scorer that its dataset brings.
+pub fn effective_scoring(spec: &EvalBatchSpec, preset: Option<ScorerName>) -> Scoring {
+    spec.scoring.or_scorer(preset.unwrap_or_default())
 }
 
 pub fn team_version(name: &str, team: &EvalTeamSpec) -> TeamVersion {
@@ -24,11 +29,12 @@ pub fn team_version(name: &str, team: &EvalTeamSpec) -> TeamVersion {
 }
 
 /// The conditions in full, with the team and the tasks resolved.
-pub fn resolved(spec: &EvalBatchSpec, team: &TeamVersion, dataset: &DatasetVersion) -> Value {
+pub fn resolved(spec: &EvalBatchSpec, scoring: &Scoring, team: &TeamVersion, dataset: &DatasetVersion) -> Value {
     json!({
         "team": {"name": team.name, "spec": team.config},
         "dataset": {"name": dataset.name, "tasks": dataset.version},
-        "scoring": scoring(spec),
+        "select": canonical::form(&spec.select.sorted()),
+        "scoring": scoring_form(scoring),
     })
 }
 
@@ -40,14 +46,18 @@ pub fn declared(spec: &EvalBatchSpec) -> String {
         spec.team_hash,
         spec.model.as_ref().map_or_else(|| json!({}), ModelOverride::conditions),
         canonical::form(&spec.dataset),
-        scoring(spec),
+        canonical::form(&spec.select.sorted()),
+        scoring_form(&spec.scoring),
     ]))
 }
 
 pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
     let history = spec.history.clone();
     let profile = history.profile.unwrap_or_else(|| {
-        format!("{}/{}/{}/{}", spec.team, record.settings.team.model.name, spec.dataset.name, spec.scoring.scorer())
+        let selection = &canonical::hash(&canonical::form(&spec.select.sorted()))[..8];
+        let selection = if spec.select.is_everything() { String::new() } else { format!("@{selection}") };
+        let (model, dataset) = (&record.settings.team.model.name, &spec.dataset.name);
+        format!("{}/{model}/{dataset}{selection}/{}", spec.team, record.scoring.scorer())
     });
     // Replayed replies are no new measurement, so they stay out of the record's streaks and baselines.
     let replays = history.scope == History::default().scope && record.settings.team.models().any(|model| model.cache);
@@ -55,8 +65,8 @@ pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
     Placement { profile, scope, label: history.label.unwrap_or_else(|| record.batch_id.clone()) }
 }
 
-fn scoring(spec: &EvalBatchSpec) -> Value {
-    let mut form = canonical::form(&spec.scoring);
+fn scoring_form(scoring: &Scoring) -> Value {
+    let mut form = canonical::form(scoring);
     // It decides whether the batch runs, not what it scores.
     form.as_object_mut().map(|fields| fields.remove("maxExcluded"));
     form

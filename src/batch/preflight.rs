@@ -1,34 +1,118 @@
-//! Finds, before anything is spent, the tasks that cannot be graded.
+//! Finds, before anything is spent, which tasks are selected and which of those cannot be graded.
+
+mod selection;
+
+use std::collections::{BTreeMap, BinaryHeap};
 
 use anyhow::Result;
 use futures::{Stream, TryStreamExt};
 
+use self::selection::Selection;
+use super::{Hold, check_templates};
 use crate::{
-    api::{Block, BlockReason},
+    api::{Block, BlockReason, EvalBatchSpec, EvalTeamSpec, Exclusion, Scoring, Select},
     dataset::Task,
-    scoring::Scorer,
+    scoring::{Scorer, Ungradable},
     store::{Census, Family},
 };
 
 /// The most families that a message lists.
 const LISTED: usize = 5;
+/// Keeps status small.
+const EXCLUSIONS_SHOWN: usize = 20;
+const UNREADABLE: &str = "an unreadable attachment";
 
-/// The positions of the gradable tasks, and a count of all by family.
-pub async fn take_census(
+#[derive(Default)]
+pub struct Preflight {
+    /// Of the tasks that will run, in order.
+    pub positions: Vec<i32>,
+    /// The labels that the scorer gives some of them.
+    pub derived: BTreeMap<i32, BTreeMap<String, String>>,
+    pub census: Census,
+}
+
+/// A task that `select` admits. Those that sort first make the `limit`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    rank: [u8; 16],
+    position: i32,
+    family: String,
+    ungradable: Option<String>,
+    derived: BTreeMap<String, String>,
+}
+
+/// `tasks` gives the dataset afresh each time, since it may not fit in memory.
+pub async fn preflight<S: Stream<Item = Result<(i32, Task)>> + Unpin>(
+    spec: &EvalBatchSpec,
+    scoring: &Scoring,
+    team: &EvalTeamSpec,
+    tasks: impl Fn() -> S,
+) -> Result<Preflight, Hold> {
+    let scorer =
+        Scorer::new(scoring, &Default::default()).map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
+    let found = take_census(tasks(), &spec.select, &scorer).await?;
+    check_templates((&spec.team, team), tasks(), &found.positions).await?;
+    Ok(found)
+}
+
+/// The selection does not depend on what can be graded, so two scorers are given the same tasks.
+async fn take_census(
     mut tasks: impl Stream<Item = Result<(i32, Task)>> + Unpin,
+    select: &Select,
     scorer: &Scorer,
-) -> Result<(Vec<i32>, Census)> {
-    let (mut gradable, mut census) = (Vec::new(), Census::new());
+) -> Result<Preflight, Hold> {
+    let (mut found, mut selection, mut best) = (Preflight::default(), Selection::new(select), BinaryHeap::new());
     while let Some((position, task)) = tasks.try_next().await? {
-        let checked = scorer.check(&task);
-        let family = census.entry(task.family.unwrap_or_default()).or_default();
-        family.selected += 1;
-        match checked {
-            Ok(()) => gradable.push(position),
-            Err(reason) => *family.ungradable.entry(reason.to_string()).or_default() += 1,
+        let derived = scorer.labels(&task);
+        if !selection.admits(&task, &derived) {
+            continue;
+        }
+        let ungradable = match task.unreadable.as_slice() {
+            [] => scorer.check(&task).err().map(|reason| reason.to_string()),
+            _ => Some(UNREADABLE.into()),
+        };
+        let rank = selection.rank(&task);
+        best.push(Candidate { rank, position, family: task.family.unwrap_or_default(), ungradable, derived });
+        match select.limit {
+            None => found.count(best.drain()),
+            Some(limit) if best.len() > limit as usize => drop(best.pop()),
+            Some(_) => {}
         }
     }
-    Ok((gradable, census))
+    found.count(best.drain());
+    found.positions.sort_unstable();
+    selection.finish(!found.census.is_empty()).map_err(|problem| BlockReason::DatasetInvalid.because(problem))?;
+    Ok(found)
+}
+
+impl Preflight {
+    fn count(&mut self, selected: impl Iterator<Item = Candidate>) {
+        for Candidate { position, family, ungradable, derived, .. } in selected {
+            let family = self.census.entry(family).or_default();
+            family.selected += 1;
+            if let Some(reason) = ungradable {
+                *family.ungradable.entry(reason).or_default() += 1;
+            } else {
+                self.positions.push(position);
+                self.derived.extend((!derived.is_empty()).then_some((position, derived)));
+            }
+        }
+    }
+}
+
+/// The largest groups of ungradable tasks.
+pub fn exclusions(census: &Census) -> Vec<Exclusion> {
+    let groups = census.iter().flat_map(|(name, family)| {
+        family.ungradable.iter().map(move |(reason, &tasks)| Exclusion {
+            family: format!("{name:.253}"),
+            reason: reason.clone(),
+            tasks,
+        })
+    });
+    let mut groups: Vec<_> = groups.collect();
+    groups.sort_by_key(|group| std::cmp::Reverse(group.tasks));
+    groups.truncate(EXCLUSIONS_SHOWN);
+    groups
 }
 
 /// If the whole selection loses more than `max_excluded`, so does one of its families.
@@ -40,10 +124,18 @@ pub fn check_exclusions(census: &Census, max_excluded: f64) -> Result<(), Block>
         return Ok(());
     }
     let way_out = if nothing_left { "" } else { ", or raise scoring.maxExcluded to run without them" };
-    Err(BlockReason::TooManyExcluded.because(format!(
-        "{}. Mend their answers, or choose a scorer that can grade them{way_out}.",
-        losses.join("; ")
-    )))
+    let any_has =
+        |reason: &str| census.values().any(|family| too_many(family) && family.ungradable.contains_key(reason));
+    let remedy = if any_has(UNREADABLE) {
+        "Put their files beside the dataset's (`evalyard check` lists them)"
+    } else if any_has(&Ungradable::Missing.to_string()) {
+        "Name the column that holds the answer in dataset.fields.answer, or set scoring.scorer to None"
+    } else if any_has(&Ungradable::Withheld.to_string()) || any_has(&Ungradable::Empty.to_string()) {
+        "Mend their answers, or set scoring.scorer to None if the split withholds them"
+    } else {
+        "Mend their answers, or choose a scorer that can grade them"
+    };
+    Err(BlockReason::TooManyExcluded.because(format!("{}. {remedy}{way_out}.", losses.join("; "))))
 }
 
 fn describe((name, family): (&String, &Family)) -> String {

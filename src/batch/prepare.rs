@@ -3,11 +3,10 @@
 use anyhow::Context;
 use kube::ResourceExt;
 
-use super::{Hold, budget, check_templates, conditions, preflight};
+use super::{Hold, Preflight, budget, conditions, preflight};
 use crate::{
     api::{BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, canonical},
-    scoring::Scorer,
-    store::{BatchRecord, Census, DatasetVersion, LOCAL_OWNER, NewBatch, Settings, Store},
+    store::{BatchRecord, Census, DatasetVersion, LOCAL_OWNER, Load, NewBatch, Settings, Store},
     team,
 };
 
@@ -62,11 +61,10 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
 
     let team = resolve_team(spec, environment)?;
     budget::check(store, batch, &team).await?;
-    let scorer = Scorer::new(&spec.scoring, &Default::default())
-        .map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
     let version = conditions::team_version(&spec.team, &team);
     let dataset = environment.dataset(store).await?;
-    let conditions = conditions::resolved(spec, &version, &dataset);
+    let scoring = conditions::effective_scoring(spec, dataset.scorer);
+    let conditions = conditions::resolved(spec, &scoring, &version, &dataset);
 
     if let Some(record) = &stored {
         let mut differences = canonical::differences(&record.conditions, &conditions);
@@ -87,17 +85,18 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
         }
     }
 
-    let (positions, census) = preflight::take_census(store.tasks(&dataset), &scorer).await?;
-    check_templates((&spec.team, &team), store.tasks(&dataset), &positions).await?;
+    let Preflight { positions, derived, census } =
+        preflight::preflight(spec, &scoring, &team, || store.tasks(&dataset)).await?;
     let new = NewBatch {
         namespace: &namespace,
         batch_id: &batch_id,
         team: &version,
         dataset_key: dataset.dataset_key,
         conditions: &conditions,
-        scoring: &spec.scoring,
+        scoring: &scoring,
         census: &census,
         positions: &positions,
+        derived: &derived,
         settings: &settings(team, &census),
     };
     store.create_batch(new, stored.as_ref()).await?;
@@ -111,7 +110,18 @@ fn ensure_free(record: &BatchRecord, owner: &str, environment: &impl Environment
     Err(BlockReason::BatchIdInUse.because(message).into())
 }
 
-fn resolve_team(spec: &EvalBatchSpec, environment: &impl Environment) -> Result<EvalTeamSpec, Hold> {
+/// The dataset that `evalyard load` last stored under the name that the batch gives.
+pub async fn stored_dataset(store: &Store, batch: &EvalBatch) -> Result<DatasetVersion, Hold> {
+    let (namespace, name) = (batch.namespace().unwrap_or_default(), &batch.spec.dataset.name);
+    let missing = format!(
+        "no dataset {name:?} has been loaded in the namespace {namespace}; store it with `evalyard load FILE --name`, or \
+         give the dataset a source"
+    );
+    Ok(store.loaded(&namespace, Load::Named(name)).await?.ok_or(BlockReason::DatasetInvalid.because(missing))?)
+}
+
+/// The team as the batch runs it, if that is valid and the version that the batch asks for.
+pub fn resolve_team(spec: &EvalBatchSpec, environment: &impl Environment) -> Result<EvalTeamSpec, Hold> {
     let named = environment.team()?;
     let team = conditions::effective_team(spec, &named);
     team::validate(&team)

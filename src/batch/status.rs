@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
-use super::{Finish, Hold, Standing, conditions};
+use super::{Finish, Hold, Standing, conditions, preflight};
 use crate::{
     api::{EvalBatch, EvalBatchSpec, EvalBatchStatus, EvalTeamSpec, Phase, Summary, Verdict},
     store::BatchRecord,
@@ -28,6 +28,7 @@ pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatc
     let carried = Some(&previous).filter(|previous| previous.batch_id.as_ref() == Some(&batch_id));
     let summary = seen.summary.or(carried.map(|status| &status.summary)).cloned().unwrap_or_default();
     let team_id = seen.record.map(|record| record.team_id.clone()).or_else(|| carried?.team_id.clone());
+    let exclusions = seen.record.map(|record| preflight::exclusions(&record.census));
     let profile = seen.record.map(|record| conditions::placement(&batch.spec, record).profile);
     let finished = matches!(seen.standing, Standing::Finished(_));
     let (verdict, streak) = match seen.standing {
@@ -65,6 +66,7 @@ pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatc
         batch_id: Some(batch_id),
         pass_at_1_rounded: summary.pass_at_1.map(|rate| format!("{rate:.3}")),
         summary,
+        exclusions: exclusions.or_else(|| Some(carried?.exclusions.clone())).unwrap_or_default(),
         verdict,
         streak: streak.and_then(|streak| streak.text.clone()),
         history: streak.map(|streak| streak.history.clone()),
@@ -113,6 +115,7 @@ fn describe(standing: &Standing, summary: &Summary, previous: &EvalBatchStatus) 
             (Phase::Completed, "Completed".into(), message)
         }
         Standing::Held(Hold::Blocked(block)) => (Phase::Blocked, block.reason.to_string(), block.message.clone()),
+        Standing::Held(loading @ Hold::Loading { .. }) => (Phase::Loading, "Loading".into(), loading.to_string()),
         Standing::Held(Hold::Waiting { reason, message }) => (started, (*reason).into(), message.clone()),
         Standing::Held(Hold::Failed(error)) => {
             let phase = if previous.phase == Phase::Running { Phase::Running } else { started };

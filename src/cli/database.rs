@@ -77,6 +77,11 @@ impl DatabaseOptions {
 }
 
 impl Location {
+    /// The namespace, for a command that turns out to need no database.
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)
+    }
+
     /// Changes nothing, so a namespace's own role will do. Says on standard error which database it is.
     pub async fn read(&self) -> Result<Database> {
         self.open(Access::Read).await

@@ -1,6 +1,6 @@
 //! `evalyard run`: the operator's steps and the worker's loop, in one process.
 
-mod environment;
+pub mod environment;
 mod progress;
 mod results;
 mod revision;
@@ -55,6 +55,7 @@ impl Run {
     pub async fn run(self) -> Result<ExitCode> {
         let manifests = Manifests::read(&self.files)?.within(&self.namespace);
         ensure!(!manifests.batches.is_empty(), "the manifests hold no EvalBatch; add one, or name its file with -f");
+        manifests.warnings.iter().for_each(|warning| super::output::note(&format!("warning: {warning}")));
         let database = self.database.open().await?;
         let store = &database.store;
 
@@ -115,7 +116,7 @@ async fn check_before_spending(store: &Store, files: &Files<'_>, record: &BatchR
     Ok(())
 }
 
-fn key(secret: &SecretKeyRef) -> Result<String, String> {
+pub fn key(secret: &SecretKeyRef) -> Result<String, String> {
     let found = env::var(&secret.key).ok().filter(|key| !key.is_empty());
     found.ok_or_else(|| format!("the key comes from the environment variable {}, which is not set", secret.key))
 }

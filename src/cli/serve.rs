@@ -55,11 +55,7 @@ impl Worker {
         let tasks = self.task.map_or(Claimant::ALL_TASKS, |position| position..=position);
         let claimant =
             Claimant { batch_key: self.batch, owner: self.owner, name: self.name, tasks, workers: self.workers };
-        let key = |secret: &SecretKeyRef| {
-            env::var(worker::key_variable(secret))
-                .map_err(|_| format!("this pod was not given the Secret {}", secret.name))
-        };
-        worker::work(&self.database_url, claimant, &key, &Sandbox::in_pod(), &Signals::new()?.into_stop()).await
+        worker::work(&self.database_url, claimant, &pod_secret, &Sandbox::in_pod(), &Signals::new()?.into_stop()).await
     }
 }
 
@@ -81,6 +77,11 @@ impl ScriptedModel {
             () = signals.next() => Ok(()),
         }
     }
+}
+
+/// The value of a Secret that the operator put into this pod's environment.
+pub fn pod_secret(secret: &SecretKeyRef) -> Result<String, String> {
+    env::var(worker::key_variable(secret)).map_err(|_| format!("this pod was not given the Secret {}", secret.name))
 }
 
 fn log_as_json() {

@@ -23,13 +23,6 @@ impl Attachment {
     }
 }
 
-/// A text that a team may search.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Document {
-    pub title: String,
-    pub text: String,
-}
-
 /// Gives the content of attachments.
 pub trait Files: Send + Sync {
     /// Waits out an outage. An error means that the file is lost, which is no fault of the team.

@@ -1,14 +1,16 @@
 //! A batch's team and tasks, as found on the cluster.
 
+use std::path::Path;
+
 use anyhow::Context as _;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, ResourceExt};
 
-use super::{Context, call, prompts};
+use super::{Context, call, loader, prompts};
 use crate::{
     api::{BlockReason, EvalBatch, EvalTeamSpec},
-    batch::{Environment, Hold},
-    dataset::Tasks,
+    batch::{self, Environment, Hold},
+    dataset::{self, Origin},
     store::{BatchRecord, DatasetVersion, Store},
     team::Unresolved,
 };
@@ -59,19 +61,19 @@ impl Environment for Cluster<'_> {
 
     async fn dataset(&self, store: &Store) -> Result<DatasetVersion, Hold> {
         let (namespace, dataset) = (self.batch.namespace().unwrap_or_default(), &self.batch.spec.dataset);
-        let tasks = match (&dataset.tasks, &dataset.config_map) {
-            (Some(inline), _) => Tasks::inline(inline),
-            (_, Some(source)) => {
-                let maps = Api::<ConfigMap>::namespaced(self.cx.client.clone(), &namespace);
-                let map = call(maps.get_opt(&source.name)).await.context("cannot read the ConfigMap")?;
-                Tasks::in_config_map(source, map.as_ref())
-            }
-            _ => {
-                let advice = "dataset.path works only with `evalyard run`; on a cluster, put the file in a ConfigMap";
-                return Err(BlockReason::DatasetInvalid.because(advice).into());
-            }
+        let maps = Api::<ConfigMap>::namespaced(self.cx.client.clone(), &namespace);
+        let map = match &dataset.config_map {
+            Some(source) => call(maps.get_opt(&source.name)).await.context("cannot read the ConfigMap")?,
+            None => None,
         };
-        let tasks = tasks.map_err(|error| BlockReason::DatasetInvalid.because(error))?;
+        // Only the loader's pod is given the token.
+        let Some(origin) = Origin::of(dataset, Path::new(""), map.as_ref(), |_| Ok(String::new()))? else {
+            return batch::stored_dataset(store, self.batch).await;
+        };
+        if loader::is_needed(dataset, map.as_ref()) {
+            return loader::load(self.cx, self.batch, map.as_ref()).await;
+        }
+        let tasks = dataset::load(dataset, origin).await?;
         Ok(store.store_dataset(&namespace, &dataset.name, &tasks).await?)
     }
 }

@@ -17,6 +17,7 @@ use crate::{
     worker::{self, key_variable},
 };
 
+pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
 pub const BATCH_UID_LABEL: &str = "evalyard.dev/batch-uid";
 /// The name in full, which may not fit in a label.
 pub const BATCH_NAME_ANNOTATION: &str = "evalyard.dev/batch";
@@ -44,38 +45,11 @@ pub struct Template {
 
 impl Template {
     pub fn new(batch: &EvalBatch, record: &BatchRecord, options: &Options) -> Self {
-        let (name, uid, execution) = (batch.name_any(), batch.uid().unwrap_or_default(), &batch.spec.execution);
-        let labels = with(
-            &execution.pod.labels,
-            &[
-                ("app.kubernetes.io/name", NAME),
-                ("app.kubernetes.io/component", "worker"),
-                ("evalyard.dev/batch", cut(&name, 63)),
-                (BATCH_UID_LABEL, &uid),
-            ],
-        );
-        let annotations = with(&execution.pod.annotations, &[(BATCH_NAME_ANNOTATION, &name)]);
-        // It does not block the batch's deletion, which would need the right to edit its finalizers.
-        let mut owner = batch.owner_ref(&()).unwrap_or_default();
-        owner.controller = Some(true);
-
+        let (uid, execution) = (batch.uid().unwrap_or_default(), &batch.spec.execution);
         let mut pod = pod(&execution.pod, worker(&execution.pod, &uid, record, options), options);
         sidecars::attach(&mut pod, &worker::sidecars(&record.settings.team), &execution.pod);
-
-        let job = json!({
-            "metadata": {"labels": labels, "annotations": annotations, "ownerReferences": [owner]},
-            "spec": {
-                // The database counts tries. Kubernetes would add six of its own.
-                "backoffLimit": 0,
-                "ttlSecondsAfterFinished": KEEP_FINISHED_SECONDS,
-                "template": {
-                    "metadata": {"labels": labels, "annotations": annotations},
-                    "spec": pod,
-                },
-            },
-        });
-        let version = canonical::hash(&json!([job, execution.mode, execution.workers]));
-        Self { prefix: format!("{}-{}-", cut(&name, 38).replace('.', "-"), &version[..10]), job }
+        let job = job(batch, "worker", pod);
+        Self { prefix: prefix(batch, &json!([job, execution.mode, execution.workers])), job }
     }
 
     /// Stable, so that creating a Job twice makes one. At most 63 characters, as it goes into a label.
@@ -100,7 +74,43 @@ impl Template {
     }
 }
 
-fn pod(pod: &WorkerPod, worker: Value, options: &Options) -> Value {
+/// A Job of the batch that runs `pod`. It has no name yet.
+pub fn job(batch: &EvalBatch, component: &str, pod: Value) -> Value {
+    let (name, uid, execution) = (batch.name_any(), batch.uid().unwrap_or_default(), &batch.spec.execution);
+    let labels = with(
+        &execution.pod.labels,
+        &[
+            ("app.kubernetes.io/name", NAME),
+            (COMPONENT_LABEL, component),
+            ("evalyard.dev/batch", cut(&name, 63)),
+            (BATCH_UID_LABEL, &uid),
+        ],
+    );
+    let annotations = with(&execution.pod.annotations, &[(BATCH_NAME_ANNOTATION, &name)]);
+    // It does not block the batch's deletion, which would need the right to edit its finalizers.
+    let mut owner = batch.owner_ref(&()).unwrap_or_default();
+    owner.controller = Some(true);
+
+    json!({
+        "metadata": {"labels": labels, "annotations": annotations, "ownerReferences": [owner]},
+        "spec": {
+            // The database counts tries. Kubernetes would add six of its own.
+            "backoffLimit": 0,
+            "ttlSecondsAfterFinished": KEEP_FINISHED_SECONDS,
+            "template": {
+                "metadata": {"labels": labels, "annotations": annotations},
+                "spec": pod,
+            },
+        },
+    })
+}
+
+/// The start of a Job's name, which changes with `content`.
+pub fn prefix(batch: &EvalBatch, content: &Value) -> String {
+    format!("{}-{}-", cut(&batch.name_any(), 38).replace('.', "-"), &canonical::hash(content)[..10])
+}
+
+pub fn pod(pod: &WorkerPod, container: Value, options: &Options) -> Value {
     let pull_secrets = options.worker_pull_secrets.iter().map(|name| json!({"name": name}));
     let pull_secrets = pull_secrets.chain(pod.image_pull_secrets.iter().flatten().map(|secret| json!(secret)));
     json!({
@@ -112,22 +122,36 @@ fn pod(pod: &WorkerPod, worker: Value, options: &Options) -> Value {
         "priorityClassName": pod.priority_class_name,
         "imagePullSecrets": pull_secrets.collect::<Vec<_>>(),
         "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
-        "containers": [worker],
+        "containers": [container],
     })
 }
 
 fn worker(pod: &WorkerPod, owner: &str, record: &BatchRecord, options: &Options) -> Value {
-    let mut env: Vec<_> = pod.env.iter().flatten().map(|variable| json!(variable)).collect();
-    env.push(from_secret("EVALYARD_DATABASE_URL", WORKER_SECRET, WORKER_SECRET_KEY));
-    env.push(json!({"name": "EVALYARD_WORKER_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}));
+    let mut env =
+        vec![json!({"name": "EVALYARD_WORKER_NAME", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}})];
     for secret in record.settings.team.secret_refs() {
         env.push(from_secret(&key_variable(&secret), &secret.name, &secret.key));
     }
+    let arguments = json!(["worker", format!("--batch={}", record.batch_key), format!("--owner={owner}")]);
+    container("worker", arguments, env, pod, options)
+}
+
+/// Runs this program with the namespace's database role, and with `ours` after the user's environment.
+pub fn container(
+    name: &str,
+    arguments: Value,
+    ours: impl IntoIterator<Item = Value>,
+    pod: &WorkerPod,
+    options: &Options,
+) -> Value {
+    let mut env: Vec<_> = pod.env.iter().flatten().map(|variable| json!(variable)).collect();
+    env.push(from_secret("EVALYARD_DATABASE_URL", WORKER_SECRET, WORKER_SECRET_KEY));
+    env.extend(ours);
     json!({
-        "name": "worker",
+        "name": name,
         "image": options.worker_image,
         "imagePullPolicy": options.worker_pull_policy,
-        "args": ["worker", format!("--batch={}", record.batch_key), format!("--owner={owner}")],
+        "args": arguments,
         "env": env,
         "resources": resources(&pod.resources),
         "terminationMessagePolicy": "FallbackToLogsOnError",

@@ -76,14 +76,19 @@ async fn apply(cx: &Context, batch: &EvalBatch, template: &Template, plan: &Plan
 
 async fn launch(jobs: &Api<Job>, template: &Template, slot: Slot) -> Result<(), Hold> {
     let job = template.job(slot).context("cannot describe the Job")?;
-    match call(jobs.create(&PostParams::default(), &job)).await {
+    create(jobs, &job, cannot_start).await
+}
+
+/// `refused` words the API server's refusal.
+pub async fn create(jobs: &Api<Job>, job: &Job, refused: fn(&str) -> Hold) -> Result<(), Hold> {
+    match call(jobs.create(&PostParams::default(), job)).await {
         Err(kube::Error::Api(status)) if status.is_already_exists() => Ok(()),
-        Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => Err(cannot_start(&status.message)),
+        Err(kube::Error::Api(status)) if matches!(status.code, 400 | 403 | 422) => Err(refused(&status.message)),
         created => Ok(created.map(drop).context("cannot create a Job")?),
     }
 }
 
-async fn delete(jobs: &Api<Job>, worker: &Worker) -> Result<(), Hold> {
+pub async fn delete(jobs: &Api<Job>, worker: &Worker) -> Result<(), Hold> {
     // By UID, since its name may be its successor's by now. Without a policy its pod would stay.
     let this_one = Preconditions { uid: Some(worker.uid.clone()), resource_version: None };
     match call(jobs.delete(&worker.job, &DeleteParams::background().preconditions(this_one))).await {
@@ -93,7 +98,7 @@ async fn delete(jobs: &Api<Job>, worker: &Worker) -> Result<(), Hold> {
 }
 
 /// A quota, an admission policy or a volume that does not mount shows nowhere else.
-async fn last_event(cx: &Context, namespace: &str, worker: &Worker) -> anyhow::Result<String> {
+pub async fn last_event(cx: &Context, namespace: &str, worker: &Worker) -> anyhow::Result<String> {
     let about = format!("involvedObject.name={}", worker.pod.as_ref().unwrap_or(&worker.job));
     let events = Api::<Event>::namespaced(cx.client.clone(), namespace);
     let events = call(events.list(&ListParams::default().fields(&about))).await.context("cannot list Events")?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, types::Json};
 
 use super::{Store, json::json};
 use crate::api::{Budget, EvalTeamSpec, Scoring};
@@ -25,6 +25,8 @@ pub struct BatchRecord {
     pub batch_id: String,
     pub team_id: String,
     pub conditions: Value,
+    /// With the scorer that the dataset's preset brought.
+    pub scoring: Scoring,
     pub census: Census,
     /// False with `scorer: None`.
     pub scored: bool,
@@ -82,6 +84,8 @@ pub struct NewBatch<'a> {
     pub census: &'a Census,
     /// The tasks to run.
     pub positions: &'a [i32],
+    /// The labels that the scorer gives some of them.
+    pub derived: &'a BTreeMap<i32, BTreeMap<String, String>>,
     pub settings: &'a Settings,
 }
 
@@ -157,7 +161,8 @@ impl Store {
                  VALUES ($1, $2, $3, $4, $5::jsonb, $6::jsonb, $7::jsonb, $8, $9, $10, $11, cardinality($12), $13)
                  RETURNING batch_key
              ), listed AS (
-                 INSERT INTO batch_tasks SELECT $1, batch_key, unnest($12) FROM batch
+                 INSERT INTO batch_tasks SELECT $1, batch_key, position, coalesce($14::jsonb -> position::text, '{}')
+                 FROM batch, unnest($12) position
              )
              SELECT batch_key FROM batch",
         )
@@ -174,6 +179,7 @@ impl Store {
         .bind(i64::from(team.termination.max_messages))
         .bind(new.positions)
         .bind(i64::try_from(new.census.values().map(Family::excluded).sum::<u64>())?)
+        .bind(Json(new.derived))
         .fetch_one(&mut *transaction)
         .await?;
         write_settings(&mut transaction, key, None, new.settings).await?;

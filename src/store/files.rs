@@ -81,6 +81,12 @@ impl StoredFiles {
                 Err(error) => return Err(lost(format!("cannot be read ({error})"))),
             }
         }
+        if Attachment::of(&file.name, &content) != *file {
+            return Err(format!(
+                "the stored file {:?} is damaged; delete its rows from `files`, and load the dataset under a new name",
+                file.name
+            ));
+        }
         Ok(content.into())
     }
 }

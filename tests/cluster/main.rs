@@ -2,6 +2,7 @@
 //! `./dev test cluster` provides the cluster.
 
 mod conditions;
+mod datasets;
 mod execution;
 mod faults;
 mod harness;

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod claims;
+mod datasets;
 mod docs;
 mod harness;
 mod limits;

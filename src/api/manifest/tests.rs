@@ -34,7 +34,7 @@ fn a_folder_gives_its_manifests_and_lists_and_passes_over_the_rest() {
     {
         fs::write(folder.path().join(name), text).unwrap();
     }
-    let Manifests { teams, batches, config_maps } = Manifests::read(&[folder.path().into()]).unwrap();
+    let Manifests { teams, batches, config_maps, .. } = Manifests::read(&[folder.path().into()]).unwrap();
     assert_eq!((teams.len(), batches.len(), config_maps.len()), (1, 1, 1));
     let (batch, its_folder) = &batches[0];
     assert_eq!((batch.spec.attempts, batch.status.is_none(), its_folder.as_path()), (3, true, folder.path()));

@@ -1,13 +1,13 @@
 //! A batch's team and tasks, as found in the manifests and beside them.
 
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 use kube::{Resource, ResourceExt};
 
 use crate::{
     api::{BlockReason, EvalBatch, EvalTeamSpec, Manifests},
-    batch::{Environment, Hold},
-    dataset::Tasks,
+    batch::{self, Environment, Hold},
+    dataset::{self, Origin, Tasks},
     sandbox::Sandbox,
     store::{BatchRecord, DatasetVersion, LOCAL_OWNER, Store},
     team,
@@ -27,6 +27,14 @@ impl Files<'_> {
             [folder.join("."), folder.join(batch.spec.dataset.path.as_deref().unwrap_or("."))]
         });
         Sandbox::local(self.folder, private)
+    }
+
+    /// `None` if the batch only names a stored dataset.
+    pub async fn read_dataset(&self) -> Result<Option<Tasks>, Hold> {
+        let spec = &self.batch.spec.dataset;
+        let map = spec.config_map.as_ref().and_then(|source| self.find(&self.manifests.config_maps, &source.name));
+        let Some(origin) = Origin::of(spec, self.folder, map, super::key)? else { return Ok(None) };
+        Ok(Some(dataset::load(spec, origin).await?))
     }
 
     fn find<'k, K: Resource>(&self, resources: &'k [K], name: &str) -> Option<&'k K> {
@@ -58,20 +66,9 @@ impl Environment for Files<'_> {
     }
 
     async fn dataset(&self, store: &Store) -> Result<DatasetVersion, Hold> {
-        let dataset = &self.batch.spec.dataset;
-        let tasks = match (&dataset.path, &dataset.config_map) {
-            (Some(path), _) => {
-                let path = self.folder.join(path);
-                let file = File::open(&path).map_err(|error| {
-                    BlockReason::DatasetInvalid
-                        .because(format!("cannot read {}: {error}; mend dataset.path", path.display()))
-                })?;
-                Tasks::read(&path.display().to_string(), file)
-            }
-            (_, Some(source)) => Tasks::in_config_map(source, self.find(&self.manifests.config_maps, &source.name)),
-            _ => Tasks::inline(dataset.tasks.as_deref().unwrap_or_default()),
-        };
-        let tasks = tasks.map_err(|error| BlockReason::DatasetInvalid.because(error))?;
-        Ok(store.store_dataset(&self.batch.namespace().unwrap_or_default(), &dataset.name, &tasks).await?)
+        let Some(tasks) = self.read_dataset().await? else { return batch::stored_dataset(store, self.batch).await };
+        Ok(store
+            .store_dataset(&self.batch.namespace().unwrap_or_default(), &self.batch.spec.dataset.name, &tasks)
+            .await?)
     }
 }

@@ -1,0 +1,109 @@
+//! `evalyard check`: all that is known of a batch before anything is spent.
+
+mod page;
+mod report;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, ensure};
+use futures::{StreamExt, stream};
+use kube::ResourceExt;
+
+use self::report::{BatchReport, Report};
+use super::{
+    database::{Database, Location},
+    output::{Output, note},
+    run::environment::Files,
+};
+use crate::{
+    api::{BlockReason, EvalTeam, Manifests},
+    batch::{self, Hold},
+    team,
+};
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// Manifests: files, folders, or - for standard input
+    #[arg(short = 'f', long = "filename", required = true, num_args = 1.., value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    output: Output,
+
+    #[command(flatten)]
+    location: Location,
+}
+
+impl Check {
+    pub async fn run(self) -> Result<ExitCode> {
+        let manifests = Manifests::read(&self.files)?;
+        ensure!(
+            !manifests.batches.is_empty() || !manifests.teams.is_empty(),
+            "the manifests hold no EvalTeam or EvalBatch; add one, or name its file with -f"
+        );
+        let needs_database = manifests.batches.iter().any(|(batch, _)| batch.spec.dataset.is_stored());
+        let database = if needs_database { Some(self.location.read().await?) } else { None };
+        let namespace = database.as_ref().map_or(self.location.namespace(), |database| &database.namespace);
+        let manifests = manifests.within(namespace);
+
+        let problems = manifests.teams.iter().filter_map(|team| team_problem(&manifests, team)).collect();
+        let mut report = Report { ok: true, problems, warnings: manifests.warnings.clone(), batches: Vec::new() };
+        for (batch, folder) in &manifests.batches {
+            let mut found = BatchReport::new(batch);
+            let checked = check(&Files { manifests: &manifests, batch, folder }, database.as_ref(), &mut found).await;
+            let namesake = report
+                .batches
+                .iter()
+                .find(|other| (&other.namespace, &other.batch_id) == (&found.namespace, &found.batch_id));
+            found.blocked = match (checked, namesake) {
+                (Err(Hold::Failed(error)), _) => return Err(error),
+                (Err(Hold::Blocked(block)), _) => Some(block),
+                (Err(waiting), _) => Some(BlockReason::TeamInvalid.because(waiting)),
+                (Ok(()), Some(other)) => Some(
+                    BlockReason::BatchIdInUse
+                        .because(format!("the EvalBatch {} has this batchId too; set another", other.name)),
+                ),
+                (Ok(()), None) => None,
+            };
+            report.problems.extend(
+                found.blocked.iter().map(|block| format!("{}: {}: {}", found.name, block.reason, block.message)),
+            );
+            report.batches.push(found);
+        }
+
+        report.ok = report.problems.is_empty();
+        self.output.print(&report, page::of)?;
+        report.warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
+        report.problems.iter().for_each(|problem| note(&format!("error: {problem}")));
+        Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+}
+
+/// A team that a batch names is checked with that batch.
+fn team_problem(manifests: &Manifests, team: &EvalTeam) -> Option<String> {
+    let (name, namespace) = (team.name_any(), team.namespace());
+    if manifests.batches.iter().any(|(batch, _)| batch.spec.team == name && batch.namespace() == namespace) {
+        return None;
+    }
+    let maps = || manifests.config_maps.iter().filter(|map| map.namespace() == namespace);
+    let resolved = team::resolve(&team.spec, |name| maps().find(|map| map.name_any() == name));
+    let problem = resolved.and_then(|spec| Ok(team::validate(&spec)?)).err()?;
+    Some(format!("team {name}: {problem}"))
+}
+
+/// Fills in as much of `report` as can be known, even of a batch that would be blocked.
+async fn check(files: &Files<'_>, database: Option<&Database>, report: &mut BatchReport) -> Result<(), Hold> {
+    let spec = &files.batch.spec;
+    let team = batch::resolve_team(spec, files)?;
+    match (files.read_dataset().await?, database) {
+        (Some(read), _) => {
+            let tasks = || stream::iter((1..).zip(read.iter())).map(|(position, task)| Ok((position, task?)));
+            report.survey(spec, &team, (read.version(), read.scorer()), tasks).await
+        }
+        (None, Some(Database { store, .. })) => {
+            let stored = batch::stored_dataset(store, files.batch).await?;
+            report.survey(spec, &team, (&stored.version, stored.scorer), || store.tasks(&stored)).await
+        }
+        (None, None) => unreachable!("the database is opened for any stored dataset"),
+    }
+}
