@@ -121,3 +121,17 @@ async fn a_search_key_that_is_refused_blocks_the_batch_until_it_is_mended() {
     let mended = run("right-key").await.status();
     assert_eq!([&mended["completed"], &mended["crashed"], &mended["toolErrors"]], [2, 0, 0]);
 }
+
+#[tokio::test]
+async fn an_attachment_goes_from_the_dataset_through_its_parser_to_the_model() {
+    let project = Project::new().await;
+    project.write("report.pdf", std::fs::read(format!("{DOCUMENTS}/report.pdf")).unwrap());
+    project.write(
+        "tasks.jsonl",
+        json!({"question": "What fell?", "answer": "costs", "file_name": "report.pdf"}).to_string(),
+    );
+    let team = merged(calling(&[("read_file", json!({}))]), json!({"agents": [{"name": "a", "tools": ["read_file"]}]}));
+    let files = batch("files", 0, json!({"dataset": {"tasks": null, "path": "tasks.jsonl"}}));
+    project.run(&[project.team(team), files]).await.ok();
+    assert_eq!(outcomes(&project).await, ["## Page 1\nRevenue rose by 12%.\n\n## Page 2\nCosts fell.\n\n"]);
+}
