@@ -5,6 +5,7 @@ mod conclude;
 mod conditions;
 mod preflight;
 mod prepare;
+mod rescore;
 mod status;
 mod templates;
 
@@ -13,6 +14,7 @@ pub use conclude::{Finish, baseline, conclude, conclude_again};
 pub use conditions::effective_scoring;
 pub use preflight::{Preflight, check_exclusions, preflight};
 pub use prepare::{Environment, prepare, resolve_team, stored_dataset};
+pub use rescore::{Rescore, Rescored};
 pub use status::{Observation, condition, status, team_changed};
 pub use templates::check_templates;
 

@@ -13,7 +13,10 @@ mod load;
 pub mod output;
 mod read_file;
 mod report;
+mod rescore;
 mod run;
+mod score;
+mod scorer;
 mod serve;
 mod sidecar;
 mod signals;
@@ -53,6 +56,10 @@ enum Command {
     ImportTeam(import_team::ImportTeam),
     /// Print a document as the read_file tool gives it to a model
     ReadFile(read_file::ReadFile),
+    /// Grade a batch's stored answers with another scorer, keeping the first result
+    Rescore(rescore::Rescore),
+    /// Grade answers that were made elsewhere
+    Score(score::Score),
     /// Create the tables, or bring them up to date
     InitDb(database::InitDb),
 
@@ -116,6 +123,8 @@ impl Command {
             Self::Loader(loader) => loader.run().await?,
             Self::Init(init) => init.run()?,
             Self::ReadFile(read) => read.run()?,
+            Self::Rescore(rescore) => rescore.run().await?,
+            Self::Score(score) => score.run().await?,
             Self::InitDb(init) => init.run().await?,
             Self::Batches(command) => command.run().await?,
             Self::Report(command) => command.run().await?,

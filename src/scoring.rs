@@ -1,6 +1,7 @@
 //! An answer and its gold in, a grade out. Grading is deterministic.
 
 mod choice;
+mod command;
 mod contains;
 mod decimal;
 mod exact;
@@ -13,6 +14,10 @@ mod numeric;
 mod placement;
 mod python;
 mod reply;
+mod sql;
+mod task_tests;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -20,7 +25,11 @@ use std::{
 };
 
 use self::method::Method;
-use crate::{api::Scoring, dataset::Task, sandbox::Sandbox};
+use crate::{
+    api::{ScorerName, Scoring},
+    dataset::{Files, Task},
+    sandbox::{self, Sandbox, Sidecar},
+};
 
 /// How good an answer is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,25 +62,68 @@ pub enum Ungradable {
     Not(&'static str),
     #[error("an unlabelled spot")]
     UnlabelledSpot,
+    #[error("no database")]
+    NoDatabase,
+    #[error("a database that SQLite cannot read")]
+    BadDatabase,
+}
+
+/// Why there is no grade, sorted by what happens next. None of these makes an answer wrong.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Failure {
+    #[error("the task has {0}")]
+    Ungradable(#[from] Ungradable),
+    /// Another answer may yet be graded.
+    #[error("{0}")]
+    Failed(String),
+    /// None can be, until someone mends the cause.
+    #[error("{0}")]
+    Unavailable(String),
+}
+
+impl From<sandbox::Error> for Failure {
+    fn from(error: sandbox::Error) -> Self {
+        match error {
+            sandbox::Error::Failed(cause) => Self::Failed(cause),
+            sandbox::Error::Unavailable(cause) => Self::Unavailable(cause),
+        }
+    }
+}
+
+/// What the scorers that run something need.
+#[derive(Clone, Copy)]
+struct Means<'a> {
+    files: &'a dyn Files,
+    sandbox: &'a Sandbox,
+}
+
+/// The containers that a pod needs in order to grade.
+pub fn sidecars(scoring: &Scoring) -> impl Iterator<Item = Sidecar> {
+    let rules = scoring.family_rules().map(|(_, rule)| rule).chain([scoring.rule.clone()]);
+    rules.filter_map(|rule| Method::new(&rule).ok()?.sidecar())
 }
 
 /// Grades the answers of one batch, each by the rule of its task's family.
 pub struct Scorer {
     default: Method,
     families: BTreeMap<String, Method>,
+    sandbox: Sandbox,
 }
 
 impl Scorer {
-    pub fn new(scoring: &Scoring, _: &Sandbox) -> Result<Self, String> {
+    pub fn new(scoring: &Scoring, sandbox: &Sandbox) -> Result<Self, String> {
         if !(0.0..=1.0).contains(&scoring.max_excluded) {
             return Err(format!("scoring.maxExcluded is {}; set it to a share from 0 to 1", scoring.max_excluded));
         }
         let default = Method::new(&scoring.rule).map_err(|problem| format!("scoring.{problem}"))?;
         let families = scoring.family_rules().map(|(family, rule)| {
+            if !scoring.is_scored() || rule.scorer == Some(ScorerName::None) {
+                return Err(format!("scoring.families.{family}: a batch is scored or unscored as a whole; run the unscored families as a batch of their own"));
+            }
             let method = Method::new(&rule).map_err(|problem| format!("scoring.families.{family}.{problem}"))?;
             Ok((family.to_owned(), method))
         });
-        Ok(Self { default, families: families.collect::<Result<_, String>>()? })
+        Ok(Self { default, families: families.collect::<Result<_, String>>()?, sandbox: sandbox.clone() })
     }
 
     /// Whether answers to `task` can be graded. Ask before anything is spent on it.
@@ -84,9 +136,25 @@ impl Scorer {
         self.method(task).labels(task)
     }
 
-    /// An error means that grading failed, never that the answer is wrong.
-    pub async fn grade(&self, task: &Task, answer: &str) -> Result<Option<Grade>, String> {
-        self.method(task).grade(task, answer).map_err(|reason| format!("task {:?} has {reason}", task.id))
+    /// As `check`, but it also looks at the task's files. It runs nothing.
+    pub async fn examine(&self, task: &Task, files: &dyn Files) -> Result<(), Failure> {
+        self.method(task).examine(task, files).await
+    }
+
+    /// Finds what would make grading fail, while no answer has been paid for yet.
+    pub async fn try_out(&self, task: &Task, files: &dyn Files) -> Result<(), Failure> {
+        self.method(task).try_out(task, Means { files, sandbox: &self.sandbox }).await
+    }
+
+    /// Call `try_out` first. `None` in an unscored batch.
+    pub async fn grade(&self, task: &Task, answer: &str, files: &dyn Files) -> Result<Option<Grade>, Failure> {
+        self.method(task).grade(task, answer, Means { files, sandbox: &self.sandbox }).await
+    }
+
+    /// Tries out and grades, for an answer that exists already.
+    pub async fn grade_alone(&self, task: &Task, answer: &str, files: &dyn Files) -> Result<Grade, Failure> {
+        self.try_out(task, files).await?;
+        self.grade(task, answer, files).await?.ok_or_else(|| Failure::Unavailable("the scorer is None".into()))
     }
 
     fn method(&self, task: &Task) -> &Method {

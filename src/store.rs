@@ -18,6 +18,7 @@ mod progress;
 mod rates;
 mod reading;
 mod runs;
+mod scores;
 mod summary;
 mod tenants;
 mod traces;
@@ -52,6 +53,7 @@ pub use profiles::{HistoryEntry, Seed};
 pub use progress::{DeadWorker, Hindrance, Progress};
 pub use rates::Rates;
 pub use runs::{FailureGroup, RunFilter, RunRow, RunState};
+pub use scores::{Score, StoredAnswer};
 pub use tenants::Credential;
 pub use traces::{EventRow, TaskRow, TryRow};
 

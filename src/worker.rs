@@ -22,7 +22,7 @@ use self::{
     run::{Clearance, Note, Runner},
 };
 use crate::{
-    api::{EvalTeamSpec, SecretKeyRef, canonical},
+    api::{EvalTeamSpec, Scoring, SecretKeyRef, canonical},
     sandbox::{Sandbox, Sidecar},
     scoring::Scorer,
     store::{Claimant, Demand, Gates, Receipt, TryId, WorkerConnection},
@@ -51,8 +51,8 @@ pub fn key_variable(secret: &SecretKeyRef) -> String {
 }
 
 /// The containers that a worker's pod needs besides its own.
-pub fn sidecars(team: &EvalTeamSpec) -> BTreeSet<Sidecar> {
-    crate::team::sidecars(team).collect()
+pub fn sidecars(team: &EvalTeamSpec, scoring: &Scoring) -> BTreeSet<Sidecar> {
+    crate::team::sidecars(team).chain(crate::scoring::sidecars(scoring)).collect()
 }
 
 /// How to end a worker early. Either way its runs go back to the queue and use up no retry.

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::Duration;
+use super::{Duration, Size, Variable, canonical};
 
 /// How answers are graded. No model takes part.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -47,6 +48,11 @@ impl Scoring {
         self.scorer() != ScorerName::None
     }
 
+    /// All that affects grades, in the canonical form. `maxExcluded` only decides whether a batch runs.
+    pub fn conditions(&self) -> Value {
+        canonical::form(&Self { max_excluded: Self::default().max_excluded, ..self.clone() })
+    }
+
     /// The rule of each entry of `families`, with what it inherits.
     pub fn family_rules(&self) -> impl Iterator<Item = (&str, Rule)> {
         self.families.iter().map(|(family, rule)| (family.as_str(), rule.clone().inheriting(self.rule.clone())))
@@ -74,6 +80,21 @@ pub struct Rule {
     /// For `Sql`, `Tests` and `Command`: how long grading one answer may take. 30s by default.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout: Option<Duration>,
+    /// For `Tests` and `Command`: the image to run in on a cluster. By default the sandbox's default image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 512))]
+    pub image: Option<String>,
+    /// For `Tests`: the most memory that one answer may use. 1Gi by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub memory: Option<Size>,
+    /// For `Command`: the program and its arguments. It reads a line of JSON, and prints `success` and `score`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 256))]
+    pub command: Option<Vec<String>>,
+    /// For `Command`: the program's environment variables.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 64))]
+    pub env: Option<Vec<Variable>>,
 }
 
 impl Rule {
@@ -87,6 +108,10 @@ impl Rule {
             tolerance: self.tolerance.or(batch.tolerance),
             relative_tolerance: self.relative_tolerance.or(batch.relative_tolerance),
             timeout: self.timeout.or(batch.timeout),
+            image: self.image.or(batch.image),
+            memory: self.memory.or(batch.memory),
+            command: self.command.or(batch.command),
+            env: self.env.or(batch.env),
         }
     }
 }

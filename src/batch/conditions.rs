@@ -34,7 +34,7 @@ pub fn resolved(spec: &EvalBatchSpec, scoring: &Scoring, team: &TeamVersion, dat
         "team": {"name": team.name, "spec": team.config},
         "dataset": {"name": dataset.name, "tasks": dataset.version},
         "select": canonical::form(&spec.select.sorted()),
-        "scoring": scoring_form(scoring),
+        "scoring": scoring.conditions(),
     })
 }
 
@@ -47,7 +47,7 @@ pub fn declared(spec: &EvalBatchSpec) -> String {
         spec.model.as_ref().map_or_else(|| json!({}), ModelOverride::conditions),
         canonical::form(&spec.dataset),
         canonical::form(&spec.select.sorted()),
-        scoring_form(&spec.scoring),
+        spec.scoring.conditions(),
     ]))
 }
 
@@ -63,11 +63,4 @@ pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
     let replays = history.scope == History::default().scope && record.settings.team.models().any(|model| model.cache);
     let scope = if replays { "cached".into() } else { history.scope };
     Placement { profile, scope, label: history.label.unwrap_or_else(|| record.batch_id.clone()) }
-}
-
-fn scoring_form(scoring: &Scoring) -> Value {
-    let mut form = canonical::form(scoring);
-    // It decides whether the batch runs, not what it scores.
-    form.as_object_mut().map(|fields| fields.remove("maxExcluded"));
-    form
 }

@@ -11,8 +11,8 @@ use self::selection::Selection;
 use super::{Hold, check_templates};
 use crate::{
     api::{Block, BlockReason, EvalBatchSpec, EvalTeamSpec, Exclusion, Scoring, Select},
-    dataset::Task,
-    scoring::{Scorer, Ungradable},
+    dataset::{Files, Task},
+    scoring::{Failure, Scorer, Ungradable},
     store::{Census, Family},
 };
 
@@ -47,10 +47,11 @@ pub async fn preflight<S: Stream<Item = Result<(i32, Task)>> + Unpin>(
     scoring: &Scoring,
     team: &EvalTeamSpec,
     tasks: impl Fn() -> S,
+    files: &dyn Files,
 ) -> Result<Preflight, Hold> {
     let scorer =
         Scorer::new(scoring, &Default::default()).map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
-    let found = take_census(tasks(), &spec.select, &scorer).await?;
+    let found = take_census(tasks(), &spec.select, &scorer, files).await?;
     check_templates((&spec.team, team), tasks(), &found.positions).await?;
     Ok(found)
 }
@@ -60,6 +61,7 @@ async fn take_census(
     mut tasks: impl Stream<Item = Result<(i32, Task)>> + Unpin,
     select: &Select,
     scorer: &Scorer,
+    files: &dyn Files,
 ) -> Result<Preflight, Hold> {
     let (mut found, mut selection, mut best) = (Preflight::default(), Selection::new(select), BinaryHeap::new());
     while let Some((position, task)) = tasks.try_next().await? {
@@ -68,7 +70,11 @@ async fn take_census(
             continue;
         }
         let ungradable = match task.unreadable.as_slice() {
-            [] => scorer.check(&task).err().map(|reason| reason.to_string()),
+            [] => match scorer.examine(&task, files).await {
+                Ok(()) => None,
+                Err(Failure::Ungradable(reason)) => Some(reason.to_string()),
+                Err(failure) => return Err(Hold::Failed(failure.into())),
+            },
             _ => Some(UNREADABLE.into()),
         };
         let rank = selection.rank(&task);

@@ -44,6 +44,7 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
         paused: spec.suspend || preflight::check_exclusions(census, spec.scoring.max_excluded).is_err(),
     };
 
+    check_gate(spec)?;
     let stored = store.batch(&namespace, &batch_id).await?;
     if let Some(record) = &stored {
         ensure_free(record, &owner, environment)?;
@@ -86,7 +87,7 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     }
 
     let Preflight { positions, derived, census } =
-        preflight::preflight(spec, &scoring, &team, || store.tasks(&dataset)).await?;
+        preflight::preflight(spec, &scoring, &team, || store.tasks(&dataset), &store.files(&namespace)).await?;
     let new = NewBatch {
         namespace: &namespace,
         batch_id: &batch_id,
@@ -101,6 +102,16 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     };
     store.create_batch(new, stored.as_ref()).await?;
     Ok(store.batch(&namespace, &batch_id).await?.context("the batch is no longer stored")?)
+}
+
+/// An enforced gate that judged nothing would let every release through.
+fn check_gate(spec: &EvalBatchSpec) -> Result<(), Hold> {
+    if spec.scoring.is_scored() || spec.gate == Default::default() {
+        return Ok(());
+    }
+    Err(BlockReason::BatchInvalid
+        .because("a batch with scorer None has no rate for its gate to judge; remove gate")
+        .into())
 }
 
 fn ensure_free(record: &BatchRecord, owner: &str, environment: &impl Environment) -> Result<(), Hold> {

@@ -98,11 +98,12 @@ async fn check(files: &Files<'_>, database: Option<&Database>, report: &mut Batc
     match (files.read_dataset().await?, database) {
         (Some(read), _) => {
             let tasks = || stream::iter((1..).zip(read.iter())).map(|(position, task)| Ok((position, task?)));
-            report.survey(spec, &team, (read.version(), read.scorer()), tasks).await
+            report.survey(spec, &team, (read.version(), read.scorer()), tasks, &read).await
         }
         (None, Some(Database { store, .. })) => {
             let stored = batch::stored_dataset(store, files.batch).await?;
-            report.survey(spec, &team, (&stored.version, stored.scorer), || store.tasks(&stored)).await
+            let files = store.files(&report.namespace);
+            report.survey(spec, &team, (&stored.version, stored.scorer), || store.tasks(&stored), &files).await
         }
         (None, None) => unreachable!("the database is opened for any stored dataset"),
     }

@@ -5,10 +5,12 @@ use std::{
     io::{self, BufRead, BufReader, BufWriter, Read, Write},
 };
 
+use bytes::Bytes;
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{DatasetError, MAX_ROW_MIB, Places, Task, attachments::Shelf, spool::Spool};
+use super::{Attachment, DatasetError, Files, MAX_ROW_MIB, Places, Task, attachments::Shelf, spool::Spool};
 use crate::api::ScorerName;
 
 const MAX_TASKS: usize = 10_000_000;
@@ -53,6 +55,16 @@ impl Tasks {
     /// The SHA-256 and content of each file of the tasks, sorted by the former.
     pub fn files(&self) -> Vec<(String, impl Read + Send + use<>)> {
         self.shelf.contents()
+    }
+}
+
+impl Files for Tasks {
+    fn get<'a>(&'a self, file: &'a Attachment) -> BoxFuture<'a, Result<Bytes, String>> {
+        let mut content = Vec::new();
+        let found = self.files().into_iter().find(|(sha256, _)| *sha256 == file.sha256);
+        let read =
+            found.ok_or(io::ErrorKind::NotFound.into()).and_then(|(_, mut reader)| reader.read_to_end(&mut content));
+        Box::pin(std::future::ready(read.map(|_| content.into()).map_err(|error| format!("{}: {error}", file.name))))
     }
 }
 

@@ -47,7 +47,7 @@ impl Template {
     pub fn new(batch: &EvalBatch, record: &BatchRecord, options: &Options) -> Self {
         let (uid, execution) = (batch.uid().unwrap_or_default(), &batch.spec.execution);
         let mut pod = pod(&execution.pod, worker(&execution.pod, &uid, record, options), options);
-        sidecars::attach(&mut pod, &worker::sidecars(&record.settings.team), &execution.pod);
+        sidecars::attach(&mut pod, &worker::sidecars(&record.settings.team, &record.scoring), &execution.pod);
         let job = job(batch, "worker", pod);
         Self { prefix: prefix(batch, &json!([job, execution.mode, execution.workers])), job }
     }

@@ -73,7 +73,7 @@ fn batch_gauges(registry: &Registry, batches: &[(&EvalBatch, &EvalBatchStatus)])
         for (kind, count) in [("input", spent.input), ("output", spent.output), ("overhead", spent.overhead)] {
             set(&tokens, &[kind], Some(count as f64));
         }
-        set(&passed, &[], Some(summary.passed as f64));
+        set(&passed, &[], (!summary.unscored).then_some(summary.passed as f64));
         set(&rate, &[], summary.pass_at_1);
         set(&rate_of_all, &[], summary.pass_at_1_of_all);
         set(&cost, &[], summary.cost_usd);

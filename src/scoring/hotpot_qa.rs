@@ -9,7 +9,15 @@ use super::{Grade, python};
 /// A word as Python's `\b` sees it, which is not as Rust's does.
 static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\p{L}\p{N}]+").expect("it is valid"));
 
-pub fn grade(gold: &str, answer: &str) -> Grade {
+/// Where several answers are accepted, each measure is that of the one nearest to `answer`.
+pub fn best(golds: &[impl AsRef<str>], answer: &str) -> Grade {
+    golds.iter().map(|gold| grade(gold.as_ref(), answer)).fold(false.into(), |best: Grade, grade| Grade {
+        success: best.success || grade.success,
+        score: best.score.max(grade.score),
+    })
+}
+
+fn grade(gold: &str, answer: &str) -> Grade {
     let (gold, answer) = (words(gold), words(answer));
     let success = gold == answer;
     let is_verdict = |words: &[String]| matches!(words, [word] if ["yes", "no", "noanswer"].contains(&word.as_str()));

@@ -41,7 +41,10 @@ impl Tolerance {
 }
 
 pub fn golds(gold: &Value) -> Result<Vec<BigRational>, Ungradable> {
-    gold::accepted(gold)?.iter().map(|text| only_number(text).ok_or(Ungradable::Not("one number"))).collect()
+    gold::accepted(gold)?
+        .iter()
+        .map(|text| only_number(reply::announced(text).unwrap_or(text)).ok_or(Ungradable::Not("one number")))
+        .collect()
 }
 
 /// The number that a reply gives as its answer. One that offers several gives none.

@@ -22,9 +22,9 @@ pub fn announced(reply: &str) -> Option<&str> {
     Some(inner.map_or(text, |inner| inner.as_str()))
 }
 
-/// The fenced blocks that are marked as one of `languages` or not at all, or else the whole reply.
+/// The fenced blocks that are marked as one of `languages`, or else those with no mark, or else the whole reply.
 pub fn code(reply: &str, languages: &[&str]) -> Vec<String> {
-    let mut blocks = Vec::new();
+    let (mut blocks, mut unmarked) = (Vec::new(), Vec::new());
     let mut lines = reply.lines();
     while let Some(line) = lines.next() {
         let Some((before, after)) = line.split_once("```") else { continue };
@@ -45,8 +45,11 @@ pub fn code(reply: &str, languages: &[&str]) -> Vec<String> {
             }
         }
         if !block.trim().is_empty() && (language.is_empty() || languages.contains(&language.as_str())) {
-            blocks.push(block);
+            if language.is_empty() { &mut unmarked } else { &mut blocks }.push(block);
         }
+    }
+    if blocks.is_empty() {
+        blocks = unmarked;
     }
     if blocks.is_empty() {
         // A marker inside a block leaves only the closing fence, and one line of code often has backticks around it.

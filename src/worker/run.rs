@@ -18,7 +18,7 @@ use crate::{
     api::BlockReason,
     dataset::Files,
     model::{Fault, Spend, Usage},
-    scoring::Scorer,
+    scoring::{Failure, Scorer},
     store::{Claim, Gates, Outcome, StoredEvent, TryEnd, TryId},
     team::{Assignment, Event, MessageType, Team, Trace},
 };
@@ -63,17 +63,27 @@ impl Runner {
     }
 
     async fn attempt(&self, claim: &Claim, trace: &RunTrace<'_>) -> Outcome {
+        if let Err(failure) = self.scorer.try_out(&claim.task, &*self.files).await {
+            return ungraded(failure);
+        }
         let assignment = Assignment::new(&claim.task, claim.attempt, self.files.clone());
         match self.team.run(&assignment, trace).await {
-            Ok(conclusion) => match self.scorer.grade(&claim.task, &conclusion.answer.text).await {
+            Ok(conclusion) => match self.scorer.grade(&claim.task, &conclusion.answer.text, &*self.files).await {
                 Ok(grade) => Outcome::Completed { conclusion, grade },
-                Err(cause) => Outcome::Crashed { cause },
+                Err(failure) => ungraded(failure),
             },
             Err(Fault::Crash(cause)) => Outcome::Crashed { cause },
             Err(Fault::ModelUnavailable(cause)) => Outcome::Blocked(BlockReason::ModelUnavailable.because(cause)),
             Err(Fault::ToolUnavailable(cause)) => Outcome::Blocked(BlockReason::ToolUnavailable.because(cause)),
             Err(Fault::Stopped) => Outcome::Interrupted,
         }
+    }
+}
+
+fn ungraded(failure: Failure) -> Outcome {
+    match failure {
+        Failure::Unavailable(cause) => Outcome::Blocked(BlockReason::ScorerUnavailable.because(cause)),
+        failure => Outcome::Crashed { cause: format!("grading failed: {failure}") },
     }
 }
 

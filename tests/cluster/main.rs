@@ -11,6 +11,7 @@ mod permissions;
 mod results;
 mod resume;
 mod sandbox;
+mod scoring;
 mod spending;
 mod tools;
 // Last in the alphabet, and so in the run, because it needs the cluster to itself.

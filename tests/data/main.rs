@@ -6,6 +6,7 @@ mod datasets;
 #[allow(dead_code, reason = "the local suite uses the rest")]
 mod harness;
 mod retrieval;
+mod scorers;
 
 use std::path::PathBuf;
 

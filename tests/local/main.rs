@@ -12,6 +12,7 @@ mod resume;
 mod run;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod scoring;
 mod teams;
 mod tenants;
 mod tools;

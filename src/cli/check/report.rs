@@ -110,10 +110,12 @@ impl BatchReport {
         team: &EvalTeamSpec,
         (version, preset): (&str, Option<ScorerName>),
         tasks: impl Fn() -> S,
+        files: &dyn Files,
     ) -> Result<(), Hold> {
         self.version = Some(version.into());
         let scoring = batch::effective_scoring(spec, preset);
-        let Preflight { positions, census, mut derived } = batch::preflight(spec, &scoring, team, &tasks).await?;
+        let Preflight { positions, census, mut derived } =
+            batch::preflight(spec, &scoring, team, &tasks, files).await?;
 
         let invalid = |problem| BlockReason::TeamInvalid.because(problem);
         let (prompts, models) = (Prompts::new(team).map_err(invalid)?, Vec::from_iter(team.models()));

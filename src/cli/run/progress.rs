@@ -45,7 +45,8 @@ async fn redraw(store: &Store, record: &BatchRecord, bar: &ProgressBar) {
             Ok(now) => {
                 bar.set_length(now.total);
                 bar.set_position(now.completed + now.crashed);
-                bar.set_message(format!("{} passed, {} crashed, {} tokens", now.passed, now.crashed, now.tokens.total));
+                let passed = if now.unscored { String::new() } else { format!("{} passed, ", now.passed) };
+                bar.set_message(format!("{passed}{} crashed, {} tokens", now.crashed, now.tokens.total));
             }
             Err(_) => bar.set_message("waiting for the database"),
         }
