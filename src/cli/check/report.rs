@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::{
     api::{Block, BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, Model, ScorerName},
     batch::{self, Hold, Preflight},
-    dataset::{MemoryFiles, Task},
+    dataset::{Files, MemoryFiles, Task},
     team::{Assignment, Prompts, Rendered},
 };
 
