@@ -849,6 +849,62 @@ spec:
                   maxExcluded: 0.1
                 description: How answers are graded.
                 properties:
+                  command:
+                    description: 'For `Command`: the program and its arguments. It reads a line of JSON, and prints `success` and `score`.'
+                    items:
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    nullable: true
+                    type: array
+                  env:
+                    description: 'For `Command`: the program''s environment variables.'
+                    items:
+                      description: An environment variable, written as in a pod.
+                      properties:
+                        name:
+                          description: The variable's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                          type: string
+                        value:
+                          description: The value. It is stored with the results, so keep keys in `valueFrom`.
+                          nullable: true
+                          type: string
+                        valueFrom:
+                          description: Takes the value from a Secret.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: With no cluster, the value is that of the environment variable named by `key`.
+                              properties:
+                                key:
+                                  description: The entry's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either value or valueFrom
+                        rule: has(self.value) != has(self.valueFrom)
+                    maxItems: 64
+                    nullable: true
+                    type: array
                   extract:
                     description: A regular expression. Only its last match in the answer is graded, or that match's first group if it has one.
                     nullable: true
@@ -857,10 +913,80 @@ spec:
                     additionalProperties:
                       description: A scorer and its options.
                       properties:
+                        command:
+                          description: 'For `Command`: the program and its arguments. It reads a line of JSON, and prints `success` and `score`.'
+                          items:
+                            type: string
+                          maxItems: 256
+                          minItems: 1
+                          nullable: true
+                          type: array
+                        env:
+                          description: 'For `Command`: the program''s environment variables.'
+                          items:
+                            description: An environment variable, written as in a pod.
+                            properties:
+                              name:
+                                description: The variable's name.
+                                maxLength: 253
+                                minLength: 1
+                                pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                                type: string
+                              value:
+                                description: The value. It is stored with the results, so keep keys in `valueFrom`.
+                                nullable: true
+                                type: string
+                              valueFrom:
+                                description: Takes the value from a Secret.
+                                nullable: true
+                                properties:
+                                  secretKeyRef:
+                                    description: With no cluster, the value is that of the environment variable named by `key`.
+                                    properties:
+                                      key:
+                                        description: The entry's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - key
+                                    - name
+                                    type: object
+                                required:
+                                - secretKeyRef
+                                type: object
+                            required:
+                            - name
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set either value or valueFrom
+                              rule: has(self.value) != has(self.valueFrom)
+                          maxItems: 64
+                          nullable: true
+                          type: array
                         extract:
                           description: A regular expression. Only its last match in the answer is graded, or that match's first group if it has one.
                           nullable: true
                           type: string
+                        image:
+                          description: 'For `Tests` and `Command`: the image to run in on a cluster. By default the sandbox''s default image.'
+                          maxLength: 512
+                          minLength: 1
+                          nullable: true
+                          type: string
+                        memory:
+                          description: 'For `Tests`: the most memory that one answer may use. 1Gi by default.'
+                          maxLength: 16
+                          nullable: true
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a whole number above zero with the unit Ki, Mi or Gi, such as 512Mi
+                            rule: self.matches('^[1-9][0-9]{0,8}[KMG]i$')
                         relativeTolerance:
                           description: 'For `Numeric`: the same as a share of the gold. Being within either tolerance is enough.'
                           format: double
@@ -904,6 +1030,12 @@ spec:
                     description: Another scorer, or other options, for the tasks of a family. An entry that names a scorer inherits nothing.
                     maxProperties: 256
                     type: object
+                  image:
+                    description: 'For `Tests` and `Command`: the image to run in on a cluster. By default the sandbox''s default image.'
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
                   maxExcluded:
                     default: 0.1
                     description: |-
@@ -913,6 +1045,14 @@ spec:
                     maximum: 1.0
                     minimum: 0.0
                     type: number
+                  memory:
+                    description: 'For `Tests`: the most memory that one answer may use. 1Gi by default.'
+                    maxLength: 16
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a whole number above zero with the unit Ki, Mi or Gi, such as 512Mi
+                      rule: self.matches('^[1-9][0-9]{0,8}[KMG]i$')
                   relativeTolerance:
                     description: 'For `Numeric`: the same as a share of the gold. Being within either tolerance is enough.'
                     format: double
