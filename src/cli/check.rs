@@ -95,6 +95,7 @@ fn team_problem(manifests: &Manifests, team: &EvalTeam) -> Option<String> {
 async fn check(files: &Files<'_>, database: Option<&Database>, report: &mut BatchReport) -> Result<(), Hold> {
     let spec = &files.batch.spec;
     let team = batch::resolve_team(spec, files)?;
+    batch::check_prices(spec.budget, &team)?;
     match (files.read_dataset().await?, database) {
         (Some(read), _) => {
             let tasks = || stream::iter((1..).zip(read.iter())).map(|(position, task)| Ok((position, task?)));

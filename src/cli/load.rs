@@ -30,8 +30,8 @@ pub struct Load {
     name: String,
 
     /// A kind of file, or a preset; by default the file's extension decides
-    #[arg(long, ignore_case = true)]
-    format: Option<DatasetFormat>,
+    #[arg(long = "format", ignore_case = true, value_name = "FORMAT")]
+    kind: Option<DatasetFormat>,
 
     /// An entry of `dataset.fields`, such as answer=target or labels=level,topic
     #[arg(long = "field", value_name = "FIELD=COLUMN")]
@@ -122,7 +122,7 @@ impl Load {
             path: (!is_url).then(|| self.file.clone()),
             token_secret_ref: self.token_env.clone().map(|key| SecretKeyRef { name: String::new(), key }),
             sha256: self.sha256.clone(),
-            format: self.format,
+            format: self.kind,
             fields: Some(serde_json::from_value(fields.into()).context("--field")?),
             corpus: self.corpus.clone(),
             ..Dataset::default()

@@ -156,6 +156,14 @@ async fn finish(store: &Store, files: &Files<'_>, prepared: Prepared) -> Result<
     let Prepared { mut batch, record, previous } = prepared;
     let (mut summary, mut change) = (None, None);
     let (record, standing) = match record {
+        Err(Hold::Blocked(block)) if block.reason == BlockReason::TooManyExcluded => {
+            // It was prepared, so its status can count what is left out.
+            let record = store.batch(&batch.namespace().unwrap_or_default(), &batch.batch_id()).await?;
+            if let Some(record) = &record {
+                summary = Some(store.summarise(record.batch_key).await?);
+            }
+            (record, Standing::Held(block.into()))
+        }
         Err(hold) => (None, Standing::Held(hold)),
         Ok(record) => {
             let progress = store.progress(record.batch_key, 0).await?;

@@ -95,7 +95,7 @@ impl Mapping {
             answer: slot("answer", set.answer, preset.answer, &["answer"])?,
             family: slot("family", set.family, preset.family, &["family"])?,
             attachments: slot("attachments", set.attachments, preset.attachments, &["attachments", "file_name"])?,
-            database: slot("database", set.database, preset.database, &["database"])?,
+            database: slot("database", set.database, preset.database, &[])?,
             documents: slot("documents", set.documents, preset.documents, &["documents"])?,
             requires_web: slot("requiresWeb", set.requires_web, preset.requires_web, &["requires_web"])?,
             annotator_meta: slot("annotatorMeta", set.annotator_meta, preset.annotator_meta, &["annotator_meta"])?,

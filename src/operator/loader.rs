@@ -42,8 +42,13 @@ pub async fn load(cx: &Context, batch: &EvalBatch, config_map: Option<&ConfigMap
         return Err(BlockReason::DatasetInvalid.because(advice).into());
     }
     let content = config_map.map(|map| json!([map.data, map.binary_data]));
-    let request =
-        canonical::hash(&json!([batch.uid(), canonical::form(&spec.dataset), content, spec.retry_generation]));
+    let request = canonical::hash(&json!([
+        batch.uid(),
+        batch.batch_id(),
+        canonical::form(&spec.dataset),
+        content,
+        spec.retry_generation
+    ]));
 
     // Jobs first: one that is seen ended, and then seen to have stored nothing, really stored nothing.
     let (mut all, pods) = cx.caches.jobs_and_pods(batch);
