@@ -338,7 +338,7 @@ BEGIN
             content, content_truncated, reasoning, finish_reason, tokens, input_tokens, output_tokens,
             cache_read_tokens, cache_write_tokens, reasoning_tokens, cached IS TRUE,
             tool_call_id, tool_name, tool_args, tool_result, tool_result_hash, tool_error,
-            selected_next_agent, selector_reason, eval_meta
+            selected_next_agent, selector_reason, eval_meta, cost_usd
         FROM json_populate_recordset(NULL::events, new_events) e
         WHERE (SELECT batch_key = key AND outcome IS NULL AND events < e.seq
                FROM tries WHERE (run_id, try) = (e.run_id, e.try));

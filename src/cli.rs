@@ -4,16 +4,22 @@ mod batches;
 mod check;
 mod compare;
 pub mod database;
+mod experiment;
+mod export;
 mod failures;
 mod figures;
+mod grounding;
 mod history;
 mod import_team;
 mod init;
+mod label;
 mod load;
 pub mod output;
+mod prune;
 mod read_file;
 mod report;
 mod rescore;
+mod retry;
 mod run;
 mod score;
 mod scorer;
@@ -76,6 +82,19 @@ enum Command {
     /// Show each profile's verdicts and streak
     History(history::ShowHistory),
 
+    /// Run a batch's crashed runs again, and no others
+    Retry(retry::Retry),
+    /// Check each run's citations against what it retrieved, and store the result
+    Grounding(grounding::CheckGrounding),
+    /// Propose, conclude and list hypotheses
+    Experiment(experiment::Experiments),
+    /// Write down where and why a run failed
+    Label(label::Label),
+    /// Write a batch's runs or events, a JUnit report, or a benchmark's submission file
+    Export(export::Export),
+    /// Delete traces or whole batches; without --yes, show what would go
+    Prune(prune::Prune),
+
     /// Serve as the operator; the Helm chart runs this
     Operator(operator::Options),
     /// Serve as a worker; the operator's Jobs run this
@@ -132,6 +151,12 @@ impl Command {
             Self::Failures(command) => command.run().await?,
             Self::Trace(command) => command.run().await?,
             Self::History(command) => command.run().await?,
+            Self::Retry(command) => return command.run().await,
+            Self::Grounding(command) => command.run().await?,
+            Self::Experiment(command) => command.run().await?,
+            Self::Label(command) => command.run().await?,
+            Self::Export(command) => command.run().await?,
+            Self::Prune(command) => command.run().await?,
             Self::Operator(options) => serve::operator(options).await?,
             Self::Worker(worker) => worker.run().await?,
             Self::Sidecar(sidecar) => sidecar.run().await?,

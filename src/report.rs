@@ -4,7 +4,9 @@ pub mod batch;
 pub mod catalogue;
 pub mod compare;
 pub mod conditions;
+pub mod experiment;
 pub mod failures;
+pub mod grounding;
 pub mod history;
 pub mod trace;
 

@@ -1,7 +1,8 @@
 //! `evalyard run`: the operator's steps and the worker's loop, in one process.
 
 pub mod environment;
-mod progress;
+mod next;
+pub mod progress;
 mod results;
 mod revision;
 
@@ -14,6 +15,7 @@ use kube::ResourceExt;
 use self::{environment::Files, revision::Prepared};
 use super::{
     database::{Database, DatabaseOptions},
+    output,
     signals::Signals,
 };
 use crate::{
@@ -81,7 +83,11 @@ impl Run {
         for (files, prepared) in batches {
             finished.push(finish(store, &files, prepared).await?);
         }
-        results::print(&finished, self.output, &self.files)
+        let code = results::print(&finished, self.output, &self.files)?;
+        if let Some(suggestion) = next::suggestion(&database, &finished) {
+            output::note(&suggestion);
+        }
+        Ok(code)
     }
 }
 
@@ -122,7 +128,7 @@ pub fn key(secret: &SecretKeyRef) -> Result<String, String> {
 }
 
 /// Works until the batch owes nothing, cannot go on, or is stopped.
-async fn work(database: &Database, record: &BatchRecord, sandbox: &Sandbox, stop: &Stop) -> Result<()> {
+pub async fn work(database: &Database, record: &BatchRecord, sandbox: &Sandbox, stop: &Stop) -> Result<()> {
     let claimant = Claimant {
         batch_key: record.batch_key,
         owner: LOCAL_OWNER.into(),

@@ -86,6 +86,8 @@ pub struct Reply {
     pub usage: Usage,
     /// It came from the reply cache, and `usage` is what it cost when it was new.
     pub cached: bool,
+    /// What it cost this run, at the price of the time.
+    pub cost_usd: Option<f64>,
     /// The response as the server sent it.
     pub body: String,
     /// Fields that the provider wants back unchanged.

@@ -30,7 +30,11 @@ impl Client {
             let system = request.system.map(|_| "Be brief.");
             self.encode(Request { system, messages: &[Message::User("Reply with OK.".into())], ..request })
         };
-        self.endpoint.call(&self.encode(request), &probe, time_left, meter).await
+        let mut completion = self.endpoint.call(&self.encode(request), &probe, time_left, meter).await?;
+        if let Completion::Answered { reply, .. } = &mut completion {
+            reply.cost_usd = self.endpoint.model().price.and_then(|price| reply.billed().cost_usd(price));
+        }
+        Ok(completion)
     }
 
     fn encode(&self, request: Request) -> Outgoing {

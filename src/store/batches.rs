@@ -304,18 +304,5 @@ async fn discard_unfrozen(connection: &mut PgConnection, old: &BatchRecord) -> R
         .execute(&mut *connection)
         .await?;
     ensure!(deleted.rows_affected() == 1, "the batch started while it was being edited; try again");
-    sqlx::query(
-        "WITH run AS (DELETE FROM runs WHERE (namespace, batch_id) = ($2, $3) RETURNING run_id),
-             try AS (DELETE FROM tries WHERE run_id IN (SELECT run_id FROM run)),
-             event AS (DELETE FROM events WHERE run_id IN (SELECT run_id FROM run)),
-             listed AS (DELETE FROM batch_tasks WHERE batch_key = $1),
-             entry AS (DELETE FROM history WHERE (namespace, batch_id) = ($2, $3))
-         DELETE FROM queue WHERE batch_key = $1",
-    )
-    .bind(old.batch_key)
-    .bind(&old.namespace)
-    .bind(&old.batch_id)
-    .execute(connection)
-    .await?;
-    Ok(())
+    super::prune::delete_results(connection, old.batch_key, &old.namespace, &old.batch_id).await
 }

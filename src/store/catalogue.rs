@@ -8,7 +8,7 @@ use super::{BatchKey, Rates, Store};
 use crate::api::Verdict;
 
 /// In a pattern, `*` stands for any text and `?` for one character. An empty list lets everything through.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct BatchFilter {
     pub ids: Vec<String>,
     pub exclude: Vec<String>,

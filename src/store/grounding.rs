@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{BatchRecord, Store, json::json};
-use crate::dataset::Document;
 
 /// What a completed run said and was shown, in its last try.
 #[derive(Debug, Deserialize)]
@@ -16,8 +15,8 @@ pub struct Evidence {
     /// What its agents wrote.
     pub replies: Vec<String>,
     pub tool_results: Vec<ToolExchange>,
-    pub annotator_meta: Option<Value>,
-    pub documents: Vec<Document>,
+    /// HotpotQA's pairs of a title and a sentence's number, or null.
+    pub supporting_facts: Value,
 }
 
 #[derive(Debug, Deserialize)]
@@ -80,7 +79,8 @@ impl Store {
     pub async fn evidence(&self, batch: &BatchRecord, after: &(String, u32), limit: u32) -> Result<Vec<Evidence>> {
         let query = sqlx::query_scalar(
             "SELECT jsonb_build_object('run_id', run_id, 'task_id', task_id, 'attempt', attempt,
-                 'annotator_meta', t.annotator_meta, 'documents', t.documents,
+                 'supporting_facts', (SELECT annotator_meta -> 'supporting_facts' FROM tasks
+                                      WHERE (dataset_key, task_id) = (r.dataset_key, r.task_id)),
                  'replies', ARRAY(
                      SELECT content FROM events WHERE (run_id, try) = (r.run_id, r.try)
                          AND message_type = 'agent_message' AND agent_name <> 'user' AND content IS NOT NULL ORDER BY seq),
@@ -89,9 +89,7 @@ impl Store {
                          SELECT tool_args FROM events WHERE (run_id, try) = (e.run_id, e.try) AND seq < e.seq
                              AND message_type = 'tool_call' AND tool_call_id = e.tool_call_id ORDER BY seq DESC LIMIT 1))
                      FROM events e WHERE (run_id, try) = (r.run_id, r.try) AND tool_result IS NOT NULL ORDER BY seq))
-             FROM runs r, LATERAL (
-                 SELECT annotator_meta, documents FROM tasks WHERE (dataset_key, task_id) = (r.dataset_key, r.task_id) OFFSET 0
-             ) t
+             FROM runs r
              WHERE (namespace, batch_id) = ($1, $2) AND (task_id, attempt) > ($3, $4) AND status = 'completed'
              ORDER BY task_id, attempt LIMIT $5",
         );

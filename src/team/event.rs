@@ -27,7 +27,7 @@ pub enum MessageType {
 }
 
 /// Serialises to the columns of the `events` table.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Event {
     pub message_type: MessageType,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,6 +58,8 @@ pub struct Event {
     /// Whether the reply came from the reply cache.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -167,6 +169,7 @@ impl Event {
         self.cache_write_tokens = usage.cache_write;
         self.reasoning_tokens = usage.reasoning;
         self.cached = reply.cached;
+        self.cost_usd = reply.cost_usd;
         self
     }
 

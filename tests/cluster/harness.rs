@@ -5,5 +5,5 @@ mod programs;
 mod resources;
 
 pub use namespace::{Namespace, condition};
-pub use programs::{SYSTEM, helm, kubectl, sql, try_kubectl};
+pub use programs::{SYSTEM, helm, kubectl, kubectl_eval, sql, try_kubectl};
 pub use resources::{MODEL, batch, question, sums, team};

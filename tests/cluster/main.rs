@@ -1,6 +1,7 @@
 //! Evalyard on a real cluster, installed by its chart and driven as a user would drive it.
 //! `./dev test cluster` provides the cluster.
 
+mod commands;
 mod conditions;
 mod datasets;
 mod execution;

@@ -2,6 +2,7 @@
 
 mod autogen;
 mod catalogue;
+mod compare;
 mod datasets;
 #[allow(dead_code, reason = "the local suite uses the rest")]
 mod harness;

@@ -8,6 +8,8 @@ mod harness;
 mod limits;
 mod manifests;
 mod models;
+mod reading;
+mod results;
 mod resume;
 mod run;
 #[cfg(target_os = "linux")]

@@ -6,16 +6,19 @@ use super::{Cell, Table};
 use crate::cli::terminal;
 
 pub(super) fn table(Table { header, rows }: &Table) -> Result<String> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(header.iter().map(|name| field(name)))?;
-    for row in rows {
-        writer.write_record(row.iter().map(Cell::whole).map(field))?;
-    }
+    let rows = rows.iter().map(|row| record(row.iter().map(Cell::whole)));
+    [record(header.iter().map(String::as_str))].into_iter().chain(rows).collect()
+}
+
+/// One line, or more if a field has several.
+pub fn record<'a>(fields: impl Iterator<Item = &'a str>) -> Result<String> {
+    let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
+    writer.write_record(fields.map(field))?;
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula. A number is left as it is.
-pub fn field(text: &str) -> String {
+fn field(text: &str) -> String {
     let is_number = text.parse::<f64>().is_ok_and(f64::is_finite);
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) && !is_number;
     format!("{}{}", if is_formula || text.starts_with('\t') { "'" } else { "" }, terminal::lines(text))

@@ -1,17 +1,13 @@
 //! What `evalyard run` prints at its end, and its exit code.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use serde_json::json;
 
 use crate::{
     api::{EvalBatch, EvalBatchStatus, Phase, Summary},
-    cli::terminal,
+    cli::{output, terminal},
     stats::Baseline,
 };
 
@@ -36,7 +32,7 @@ pub fn print(finished: &[Finished], format: Format, files: &[PathBuf]) -> Result
     let text = match format {
         Format::Json => {
             let items: Vec<_> = finished.iter().map(|done| &done.batch).collect();
-            format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": items}))
+            terminal::json(&format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": items})))
         }
         Format::Table => {
             let header = ["BATCH", "TEAM", "PHASE", "TOTAL", "COMPLETED", "CRASHED", "PASS@1", "VERDICT", "STREAK"];
@@ -45,7 +41,7 @@ pub fn print(finished: &[Finished], format: Format, files: &[PathBuf]) -> Result
             completed.fold(table, |text, (done, status)| format!("{text}\n\n{}", details(done, status)))
         }
     };
-    writeln!(io::stdout(), "{text}")?;
+    output::print(&(text + "\n"))?;
 
     let unfinished: Vec<_> = batches.iter().filter(|(_, status)| status.phase != Phase::Completed).collect();
     for (done, status) in &unfinished {

@@ -23,6 +23,15 @@ pub fn helm(args: &[&str]) -> String {
     run("helm", args, "").unwrap()
 }
 
+/// The binary of this build, which kubectl finds as a plugin.
+#[track_caller]
+pub fn kubectl_eval(args: &[&str]) -> String {
+    let plugins = tempfile::tempdir().unwrap();
+    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_evalyard"), plugins.path().join("kubectl-eval")).unwrap();
+    let path = format!("PATH={}:{}", plugins.path().display(), std::env::var("PATH").unwrap());
+    run("env", &[&["-u", "EVALYARD_DATABASE_URL", &path, "kubectl", "eval"], args].concat(), "").unwrap()
+}
+
 /// The rows of a query, each as an object.
 #[track_caller]
 pub fn sql(query: &str) -> Vec<Value> {
