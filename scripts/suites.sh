@@ -40,6 +40,37 @@ suite_cluster() {
   RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- "$@"
 }
 
+# Both protocols, each with a tool call, against llama.cpp. The model is too small for its answers to be checked.
+suite_model() {
+  need_postgres
+  need_micromamba
+  need python3 python
+  need curl curl
+  scripts/real-model/serve install
+  cargo build --locked --bin evalyard
+  local port batch fact
+  port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  scripts/real-model/serve 127.0.0.1 "$port" >"$SCRATCH/llama.log" 2>&1 &
+  MODEL_PID=$!
+  curl -fs -o /dev/null --noproxy '*' --retry 120 --retry-delay 1 --retry-all-errors "http://127.0.0.1:$port/health" ||
+    die "llama.cpp did not start: $(tail -n 5 "$SCRATCH/llama.log")"
+
+  sed "s|@ADDRESS@|http://127.0.0.1:$port|" scripts/real-model/check.yaml.in >"$SCRATCH/check.yaml"
+  local evalyard=(env -u EVALYARD_DATABASE_URL "XDG_DATA_HOME=$SCRATCH/data" "$(built dev)")
+  "${evalyard[@]}" run -f "$SCRATCH/check.yaml" -o json >"$SCRATCH/status"
+  [ "$(grep -cE '"(completed": 1|answered": 2|incomplete": false)\b' "$SCRATCH/status")" = 6 ] ||
+    die "each batch should complete one run in two counted calls: $(cat "$SCRATCH/status")"
+  for batch in openai anthropic; do
+    "${evalyard[@]}" trace --local -n default "$batch" sum
+    "${evalyard[@]}" trace --local -n default "$batch" sum -o json >"$SCRATCH/trace"
+    for fact in '"tool_call"' '"calculator"' '"tool_result",'; do
+      grep -qF "$fact" "$SCRATCH/trace" || die "the trace of $batch lacks $fact"
+    done
+  done
+  kill "$MODEL_PID"
+  MODEL_PID=
+}
+
 suite_package() {
   need helm kubernetes-helm
   local archive version file packaged
@@ -66,7 +97,7 @@ suite_package() {
 run_suites() {
   local suites=() suite omitted=
   while [ $# -gt 0 ] && [ "$1" != -- ]; do
-    declare -F "suite_$1" >/dev/null || die "there is no suite \"$1\"; choose from lint, unit, local, data, cluster, package"
+    declare -F "suite_$1" >/dev/null || die "there is no suite \"$1\"; choose from lint, unit, local, data, cluster, package, model"
     suites+=("$1")
     shift
   done
