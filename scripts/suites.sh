@@ -50,7 +50,7 @@ suite_model() {
   cargo build --locked --bin evalyard
   local port batch fact
   port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-  scripts/real-model/serve 127.0.0.1 "$port" >"$SCRATCH/llama.log" 2>&1 &
+  scripts/real-model/serve 127.0.0.1 "$port" --threads 1 >"$SCRATCH/llama.log" 2>&1 &
   MODEL_PID=$!
   curl -fs -o /dev/null --noproxy '*' --retry 120 --retry-delay 1 --retry-all-errors "http://127.0.0.1:$port/health" ||
     die "llama.cpp did not start: $(tail -n 5 "$SCRATCH/llama.log")"
