@@ -224,8 +224,9 @@ impl Worker<'_> {
         let mut release_at = Some(self.last_commit + RELEASE_AFTER);
         if let Some(ask_at) = self.ledger.calls.ask_at() {
             due = due.min(ask_at);
-            // Many workers may stand in one line, and those far back need no connection meanwhile.
-            release_at = release_at.map(|usual| if due > usual + RELEASE_AFTER { self.last_commit } else { usual });
+            // Connecting costs the server far more than asking, so a worker in line lets go only when others need it to.
+            release_at =
+                (self.ledger.calls.is_crowded() && due > self.last_commit + GATHER_FOR).then_some(self.last_commit);
         }
         while !self.ledger.is_urgent() {
             tokio::select! {
