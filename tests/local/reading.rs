@@ -59,7 +59,9 @@ async fn status_report_catalogue_strata_and_sql_agree() {
 
     let failures = view(&project, &["failures", "sums"]).await;
     let wrong = 18 - status["passed"].as_u64().unwrap();
-    assert_eq!(rows(&failures["groups"], &["state", "runs"]), json!([["wrong", wrong], ["crashed", 2]]));
+    let mut groups = rows(&failures["groups"], &["state", "runs"]);
+    groups.as_array_mut().unwrap().sort_by_key(Value::to_string);
+    assert_eq!(groups, json!([["crashed", 2], ["wrong", wrong]]));
     project.evalyard(&["report", "sums", "--by", "levl"]).await.assert_fails_saying(&["level, team"]);
     project.evalyard(&["report", "sumz"]).await.assert_fails_saying(&["did you mean \"sums\""]);
     project.evalyard(&["report", "sums", "-n", "other"]).await.assert_fails_saying(&["-n default"]);
