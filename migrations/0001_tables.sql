@@ -419,6 +419,35 @@ CREATE TABLE experiments (
     PRIMARY KEY (namespace, name)
 );
 
+-- What a campaign's schedule has done. It is kept here so that a restored cluster starts no round twice.
+CREATE TABLE campaigns (
+    namespace text COLLATE "C" NOT NULL,
+    campaign text NOT NULL,
+    -- When the current round was due; NULL for the first.
+    round timestamptz,
+    schedule text,
+    -- Each time of `schedule` up to this one has started its round or been skipped.
+    settled_until timestamptz,
+    PRIMARY KEY (namespace, campaign)
+);
+
+-- Every batch that a campaign has planned, whether or not it ran.
+CREATE TABLE campaign_cells (
+    cell_key bigint GENERATED ALWAYS AS IDENTITY,
+    namespace text COLLATE "C" NOT NULL,
+    batch_id text COLLATE "C" NOT NULL,
+    campaign text NOT NULL,
+    round timestamptz,
+    team text NOT NULL,
+    model text,
+    selection text,
+    -- Its place in the current grid; NULL once an edit or a round has replaced it.
+    position integer,
+    PRIMARY KEY (namespace, batch_id)
+);
+
+CREATE INDEX cells_by_campaign ON campaign_cells (namespace, campaign, position);
+
 -- An ordinary table, because row-level security does not apply to a materialized view.
 CREATE TABLE mv_batch_summary (
     namespace text COLLATE "C" NOT NULL,

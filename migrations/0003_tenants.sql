@@ -8,6 +8,7 @@ BEGIN
     FOREACH name IN ARRAY ARRAY[
         'files', 'loads', 'grounding', 'experiments',
         'shared_budgets', 'endpoints', 'permits', 'cached_replies',
+        'campaigns', 'campaign_cells',
         'datasets', 'tasks', 'teams', 'batches', 'batch_tasks', 'queue', 'runs', 'tries', 'events', 'history',
         'scores', 'mv_batch_summary'
     ] LOOP

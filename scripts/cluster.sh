@@ -70,6 +70,18 @@ load_sandbox_stand_in() {
   minicluster image "$SANDBOX_IMAGE" "$files" python3
 }
 
+# For the monitoring test. kind pulls the official image; here this machine's Prometheus stands in for it.
+kind_load_prometheus() { :; }
+minicluster_load_prometheus() {
+  need_prometheus
+  local program
+  program=$(command -v prometheus)
+  "$ROOT/scripts/rootfs" "$SCRATCH/prometheus-image" "$program"
+  install -d "$SCRATCH/prometheus-image/opt"
+  mv "$SCRATCH/prometheus-image$program" "$SCRATCH/prometheus-image/opt/"
+  minicluster image docker.io/prom/prometheus:v2.42.0 "$SCRATCH/prometheus-image" /opt/prometheus
+}
+
 # The same files as the Dockerfile's image. Only the last crate is built for static linking, so
 # the dependencies are shared with `cargo test`, which puts its own binary back when it next runs.
 minicluster_load() {

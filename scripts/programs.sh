@@ -76,5 +76,16 @@ need_mcp_sdk() {
   "$CACHE/mcp/bin/python" -m pip install -q "mcp==$version" >&2
 }
 
+# Debian's package is unpacked, because installing it would start a server. conda-forge's has no promtool.
+need_prometheus() {
+  if have prometheus && have promtool; then return; fi
+  can_apt || die "prometheus and promtool are not installed; get both from https://prometheus.io/download"
+  say "Installing prometheus in $CACHE"
+  apt-get update -qq
+  (cd "$SCRATCH" && apt-get download -qq -o APT::Sandbox::User=root prometheus && dpkg -x prometheus_*.deb prometheus)
+  mkdir -p "$CACHE/bin"
+  install "$SCRATCH"/prometheus/usr/bin/{prometheus,promtool} "$CACHE/bin/"
+}
+
 # built PROFILE: where cargo puts the binary.
 built() { echo "${CARGO_TARGET_DIR:-$ROOT/target}/${1/dev/debug}/evalyard"; }

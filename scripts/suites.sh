@@ -12,7 +12,7 @@ suite_lint() {
   local archive
   archive=$(package_chart)
   helm lint --strict --quiet "$archive"
-  helm lint --strict --quiet "$archive" --set database.existingSecret=outside,crds.install=false
+  helm lint --strict --quiet "$archive" -f tests/chart/values.yaml
 }
 
 suite_unit() {
@@ -36,6 +36,8 @@ suite_data() {
 suite_cluster() {
   borrow_cluster
   deploy "${EVALYARD_PROFILE:-dev}"
+  "${DRIVER}_load_prometheus"
+  need openssl openssl
   # The tests mostly wait for Kubernetes, so there can be more of them than cores.
   RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- "$@"
 }
@@ -73,15 +75,23 @@ suite_model() {
 
 suite_package() {
   need helm kubernetes-helm
-  local archive version file packaged
+  local archive values version file packaged
   archive=$(package_chart)
-  helm template evalyard "$archive" >"$SCRATCH/rendered"
-  helm template evalyard "$archive" | diff "$SCRATCH/rendered" - || die "the chart renders differently each time"
+  for values in tests/chart/values.yaml "$CHART/values.yaml"; do
+    helm template evalyard "$archive" -f "$values" >"$SCRATCH/rendered"
+    helm template evalyard "$archive" -f "$values" | diff "$SCRATCH/rendered" - || die "the chart renders differently each time"
+  done
   for file in crds/*.yaml; do
     grep -q "name: $(basename "$file" .yaml).evalyard.dev" "$SCRATCH/rendered" || die "the packaged chart lacks $file"
   done
   version=$(cargo pkgid)
   [ "${version##*[#@]}" = "${IMAGE##*:}" ] || die "appVersion in Chart.yaml is not the version in Cargo.toml"
+
+  need_prometheus
+  promtool test rules tests/chart/alerts.yaml
+  # Argo CD's Lua is 5.1, whichever one is on PATH.
+  need "$CACHE/programs/bin/lua" lua=5.1
+  "$CACHE/programs/bin/lua" tests/chart/health.lua
 
   # Cargo lists, beside the binary, every file that went into it. Spaces in names are escaped.
   cargo build --locked --bin evalyard

@@ -1,6 +1,7 @@
 //! The resource types, from which `crds/` is generated.
 
 mod batch;
+mod campaign;
 pub mod canonical;
 mod crds;
 mod dataset;
@@ -21,6 +22,10 @@ mod verdict;
 pub mod yaml;
 
 pub use batch::{EvalBatch, EvalBatchSpec, History};
+pub use campaign::{
+    BatchTemplate, CampaignBaseline, CellCounts, CellPattern, EvalCampaign, EvalCampaignSpec, EvalCampaignStatus,
+    Matrix, MatrixModel, Ranked, Schedule, Selection,
+};
 pub use crds::crds;
 pub use dataset::{ConfigMapKey, Dataset, DatasetFormat, Document, Fields, InlineTask};
 pub use duration::Duration;

@@ -8,6 +8,7 @@ mod experiment;
 mod export;
 mod failures;
 mod figures;
+mod grid;
 mod grounding;
 mod history;
 mod import_team;

@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod batch;
+pub mod campaign;
 pub mod cli;
 pub mod cluster;
 pub mod dataset;

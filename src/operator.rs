@@ -2,6 +2,7 @@
 
 mod batches;
 mod cache;
+mod campaigns;
 mod database;
 mod environment;
 mod jobs;
@@ -116,7 +117,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
     let client = Client::try_from(config)?;
     let database_url = database::url(&client, &options).await?;
 
-    let (wake, batch_triggers, team_triggers) = Wake::new();
+    let (wake, triggers) = Wake::new();
     let mut watches = Watches::new(&client, &options.watch_namespaces, &wake);
     let cx = Arc::new(Context {
         store: Store::new(database_url.as_str())?,
@@ -136,11 +137,13 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         cx.leading.get_or_init(|| ());
         watches.start();
         cx.caches.wait_until_ready().await?;
-        let batches = controller(&cx.caches.batches, batch_triggers);
-        let teams = controller(&cx.caches.teams, team_triggers);
+        let batches = controller(&cx.caches.batches, triggers.batches);
+        let teams = controller(&cx.caches.teams, triggers.teams);
+        let campaigns = controller(&cx.caches.campaigns, triggers.campaigns);
         tokio::join!(
             batches.run(batches::reconcile, batches::retry, cx.clone()).count(),
             teams.run(teams::reconcile, teams::retry, cx.clone()).count(),
+            campaigns.run(campaigns::reconcile, campaigns::retry, cx.clone()).count(),
             async {
                 database::migrate(&cx).await;
                 tokio::join!(wake::on_commits(&cx), wake::sweep(&cx));

@@ -4,6 +4,7 @@ mod batches;
 mod breakdown;
 mod budgets;
 mod calls;
+mod campaigns;
 mod catalogue;
 mod claims;
 mod datasets;
@@ -24,6 +25,7 @@ mod runs;
 mod scores;
 mod summary;
 mod tenants;
+mod timings;
 mod traces;
 
 use std::time::Duration;
@@ -42,6 +44,7 @@ pub use batches::{BatchKey, BatchRecord, Census, Family, LOCAL_OWNER, NewBatch, 
 pub use breakdown::{AgentUse, Breakdown, Percentiles, ToolUse};
 pub use budgets::SharedBudget;
 pub use calls::{CallReceipt, CallReport, Gates, PermitRequest};
+pub use campaigns::{Grid, GridCell, Place, Rounds, Spent};
 pub use catalogue::{BatchFilter, CatalogueRow};
 pub use claims::{
     Claim, Claimant, Commit, Demand, Outcome, Receipt, StoredEvent, TryEnd, TryId, TryReport, WorkerConnection,
@@ -61,6 +64,7 @@ pub use rates::Rates;
 pub use runs::{FailureGroup, RunFilter, RunRow, RunState};
 pub use scores::{Score, StoredAnswer};
 pub use tenants::Credential;
+pub use timings::Timings;
 pub use traces::{EventRow, TaskRow, TryRow};
 
 static MIGRATIONS: Migrator = sqlx::migrate!();

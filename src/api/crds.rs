@@ -2,13 +2,13 @@
 
 use kube::CustomResourceExt;
 
-use super::{EvalBatch, EvalTeam, yaml};
+use super::{EvalBatch, EvalCampaign, EvalTeam, yaml};
 
 const HEADER: &str = "# Generated from src/api by `UPDATE_CRDS=1 cargo test --lib crds`. Do not edit.\n";
 
 /// Each definition's file name and YAML text.
 pub fn crds() -> Vec<(String, String)> {
-    let files = [EvalTeam::crd(), EvalBatch::crd()].map(|crd| {
+    let files = [EvalTeam::crd(), EvalBatch::crd(), EvalCampaign::crd()].map(|crd| {
         let text = yaml::to_string(&crd).expect("a definition is plain data");
         (format!("{}.yaml", crd.spec.names.plural), format!("{HEADER}{text}"))
     });

@@ -19,13 +19,14 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{EvalBatch, EvalTeam, yaml};
+use super::{EvalBatch, EvalCampaign, EvalTeam, yaml};
 
 /// One mistake repeated in every task should not fill the screen.
 const PROBLEMS_SHOWN: usize = 10;
 
 static TEAM_SCHEMA: LazyLock<Value> = LazyLock::new(custom_schema::<EvalTeam>);
 static BATCH_SCHEMA: LazyLock<Value> = LazyLock::new(custom_schema::<EvalBatch>);
+static CAMPAIGN_SCHEMA: LazyLock<Value> = LazyLock::new(custom_schema::<EvalCampaign>);
 static CONFIG_MAP_SCHEMA: LazyLock<Value> = LazyLock::new(built_in_schema::<ConfigMap>);
 
 /// The resources that a run needs, valid and in the order given. None has a status.
@@ -34,6 +35,7 @@ pub struct Manifests {
     pub teams: Vec<EvalTeam>,
     /// Each with the folder of its file, to which `dataset.path` is relative.
     pub batches: Vec<(EvalBatch, PathBuf)>,
+    pub campaigns: Vec<(EvalCampaign, PathBuf)>,
     pub config_maps: Vec<ConfigMap>,
     /// Unquoted values that kubectl, and so this reader, takes for something other than what was written.
     pub warnings: Vec<String>,
@@ -68,7 +70,9 @@ impl Manifests {
     pub fn within(mut self, namespace: &str) -> Self {
         let teams = self.teams.iter_mut().map(Resource::meta_mut);
         let batches = self.batches.iter_mut().map(|(batch, _)| batch.meta_mut());
-        for metadata in teams.chain(batches).chain(self.config_maps.iter_mut().map(Resource::meta_mut)) {
+        let campaigns = self.campaigns.iter_mut().map(|(campaign, _)| campaign.meta_mut());
+        let maps = self.config_maps.iter_mut().map(Resource::meta_mut);
+        for metadata in teams.chain(batches).chain(campaigns).chain(maps) {
             metadata.namespace.get_or_insert_with(|| namespace.into());
         }
         self
@@ -135,11 +139,14 @@ impl Reader {
         } else if is::<EvalBatch>(api_version, kind)? {
             let batch = self.admit(document, &BATCH_SCHEMA, file)?;
             self.manifests.batches.push((batch, folder.into()));
+        } else if is::<EvalCampaign>(api_version, kind)? {
+            let campaign = self.admit(document, &CAMPAIGN_SCHEMA, file)?;
+            self.manifests.campaigns.push((campaign, folder.into()));
         } else if is::<ConfigMap>(api_version, kind)? {
             let config_map = self.admit(document, &CONFIG_MAP_SCHEMA, file)?;
             self.manifests.config_maps.push(config_map);
         } else if api_version.to_lowercase().contains("evalyard") {
-            bail!("Evalyard has no kind {kind:?}; use EvalTeam or EvalBatch");
+            bail!("Evalyard has no kind {kind:?}; use EvalTeam, EvalBatch or EvalCampaign");
         }
         Ok(())
     }

@@ -171,6 +171,7 @@ pub enum BlockReason {
     BatchIdInUse,
     BatchInvalid,
     BudgetExhausted,
+    CampaignInvalid,
     ConditionsChanged,
     DatasetInvalid,
     ModelUnavailable,

@@ -114,11 +114,18 @@ fn describe(standing: &Standing, summary: &Summary, previous: &EvalBatchStatus) 
             let message = format!("The batch is unscored: {completed} answers are stored, and {crashed} runs crashed.");
             (Phase::Completed, "Completed".into(), message)
         }
-        Standing::Held(Hold::Blocked(block)) => (Phase::Blocked, block.reason.to_string(), block.message.clone()),
-        Standing::Held(loading @ Hold::Loading { .. }) => (Phase::Loading, "Loading".into(), loading.to_string()),
-        Standing::Held(Hold::Waiting { reason, message }) => (started, (*reason).into(), message.clone()),
-        Standing::Held(Hold::Failed(error)) => {
-            let phase = if previous.phase == Phase::Running { Phase::Running } else { started };
+        Standing::Held(hold) => describe_hold(hold, started, previous.phase),
+    }
+}
+
+/// The phase, reason and message of something that is held, and whose phase would otherwise be `started`.
+pub fn describe_hold(hold: &Hold, started: Phase, previous: Phase) -> (Phase, String, String) {
+    match hold {
+        Hold::Blocked(block) => (Phase::Blocked, block.reason.to_string(), block.message.clone()),
+        Hold::Loading { .. } => (Phase::Loading, "Loading".into(), hold.to_string()),
+        Hold::Waiting { reason, message } => (started, (*reason).into(), message.clone()),
+        Hold::Failed(error) => {
+            let phase = if previous == Phase::Running { Phase::Running } else { started };
             if error.chain().any(|cause| cause.is::<sqlx::Error>()) {
                 (phase, "DatabaseUnavailable".into(), format!("the database failed, so counts may be old: {error}"))
             } else {

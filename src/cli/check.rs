@@ -13,12 +13,12 @@ use self::report::{BatchReport, Report};
 use super::{
     database::{Database, Location},
     output::{Output, note},
-    run::environment::Files,
+    run::{campaigns, environment::Files},
 };
 use crate::{
     api::{BlockReason, EvalTeam, Manifests},
     batch::{self, Hold},
-    team,
+    campaign, team,
 };
 
 #[derive(clap::Args)]
@@ -38,15 +38,17 @@ impl Check {
     pub async fn run(self) -> Result<ExitCode> {
         let manifests = Manifests::read(&self.files)?;
         ensure!(
-            !manifests.batches.is_empty() || !manifests.teams.is_empty(),
-            "the manifests hold no EvalTeam or EvalBatch; add one, or name its file with -f"
+            !manifests.batches.is_empty() || !manifests.teams.is_empty() || !manifests.campaigns.is_empty(),
+            "the manifests hold no EvalTeam, EvalBatch or EvalCampaign; add one, or name its file with -f"
         );
-        let needs_database = manifests.batches.iter().any(|(batch, _)| batch.spec.dataset.is_stored());
+        let needs_database = manifests.batches.iter().any(|(batch, _)| batch.spec.dataset.is_stored())
+            || manifests.campaigns.iter().any(|(campaign, _)| campaign.spec.template.0.dataset.is_stored());
         let database = if needs_database { Some(self.location.read().await?) } else { None };
         let namespace = database.as_ref().map_or(self.location.namespace(), |database| &database.namespace);
-        let manifests = manifests.within(namespace);
+        let mut manifests = manifests.within(namespace);
 
-        let problems = manifests.teams.iter().filter_map(|team| team_problem(&manifests, team)).collect();
+        let mut problems = add_cells(&mut manifests, database.as_ref()).await?;
+        problems.extend(manifests.teams.iter().filter_map(|team| team_problem(&manifests, team)));
         let mut report = Report { ok: true, problems, warnings: manifests.warnings.clone(), batches: Vec::new() };
         for (batch, folder) in &manifests.batches {
             let mut found = BatchReport::new(batch);
@@ -77,6 +79,20 @@ impl Check {
         report.problems.iter().for_each(|problem| note(&format!("error: {problem}")));
         Ok(if report.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+}
+
+/// Adds the first round of each campaign to the batches. Returns the problems of those that have no grid.
+async fn add_cells(manifests: &mut Manifests, database: Option<&Database>) -> Result<Vec<String>> {
+    let mut problems = Vec::new();
+    for (campaign, folder) in manifests.campaigns.clone() {
+        let inputs = campaigns::inputs(manifests, &campaign, &folder, database.map(|database| &database.store)).await;
+        match inputs.and_then(|inputs| Ok(campaign::cells(&campaign, &inputs, None)?)) {
+            Ok(cells) => manifests.batches.extend(cells.into_iter().map(|cell| (cell.batch, folder.clone()))),
+            Err(Hold::Failed(error)) => return Err(error),
+            Err(hold) => problems.push(format!("{}: {hold}", campaign.name_any())),
+        }
+    }
+    Ok(problems)
 }
 
 /// A team that a batch names is checked with that batch.

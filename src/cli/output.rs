@@ -34,7 +34,7 @@ impl Output {
     pub fn print<T: Serialize>(&self, value: &T, page: impl FnOnce(&T) -> Page) -> Result<()> {
         print(&match self.format {
             Format::Json => terminal::json(&serde_json::to_string_pretty(value)?) + "\n",
-            Format::Table => page(value).render(Block::plain),
+            Format::Table => page(value).plain(),
             Format::Markdown => page(value).render(markdown::block),
             Format::Csv => csv::table(&page(value).main)?,
         })
@@ -198,6 +198,11 @@ impl Page {
     pub fn csv(&mut self, table: Table) -> &mut Self {
         self.main = table;
         self
+    }
+
+    /// For a terminal.
+    pub fn plain(&self) -> String {
+        self.render(Block::plain)
     }
 
     fn push(&mut self, block: Block) -> &mut Self {

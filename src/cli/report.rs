@@ -1,10 +1,11 @@
 //! `evalyard report`
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{
     database::Location,
     figures::{self, RATE_COLUMNS, duration, rate_cells, usd},
+    grid,
     output::{Cell, Output, Page, Table},
 };
 use crate::{
@@ -15,8 +16,12 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct ShowReport {
-    /// The batch's id or name
+    /// A batch's id or name, or a campaign's name
     batch: String,
+
+    /// Report on the campaign, even if a batch has its name
+    #[arg(long, conflicts_with = "by")]
+    campaign: bool,
 
     /// Also give the rates for each value of a task label, or of family or team; may be repeated
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
@@ -31,7 +36,15 @@ pub struct ShowReport {
 impl ShowReport {
     pub async fn run(self) -> Result<()> {
         let database = self.location.read().await?;
-        let batch = database.batch(&self.batch).await?;
+        let (store, namespace, name) = (&database.store, &database.namespace, &self.batch);
+        if self.campaign || store.find_batch(namespace, name).await?.is_none() {
+            if let Some(grid) = store.grid(namespace, name).await? {
+                ensure!(self.by.is_empty(), "{name} is a campaign, and --by is for one batch; name one of its cells");
+                return self.output.print(&grid, grid::page);
+            }
+            ensure!(!self.campaign, "there is no campaign {name:?} in the namespace {namespace}");
+        }
+        let batch = database.batch(name).await?;
         self.output.print(&batch::report(&database.store, &batch, &self.by).await?, page)
     }
 }

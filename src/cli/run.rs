@@ -1,5 +1,6 @@
 //! `evalyard run`: the operator's steps and the worker's loop, in one process.
 
+pub mod campaigns;
 pub mod environment;
 mod next;
 pub mod progress;
@@ -55,17 +56,23 @@ pub struct Run {
 
 impl Run {
     pub async fn run(self) -> Result<ExitCode> {
-        let manifests = Manifests::read(&self.files)?.within(&self.namespace);
-        ensure!(!manifests.batches.is_empty(), "the manifests hold no EvalBatch; add one, or name its file with -f");
+        let mut manifests = Manifests::read(&self.files)?.within(&self.namespace);
+        let plain = manifests.batches.len();
+        ensure!(
+            plain + manifests.campaigns.len() > 0,
+            "the manifests hold no EvalBatch or EvalCampaign; add one, or name its file with -f"
+        );
         manifests.warnings.iter().for_each(|warning| super::output::note(&format!("warning: {warning}")));
         let database = self.database.open().await?;
         let store = &database.store;
+        let laid_out = campaigns::lay_out(store, &mut manifests, self.fresh).await?;
 
         // Every batch is checked before any spends.
         let mut batches = Vec::new();
         for (batch, folder) in &manifests.batches {
             let files = Files { manifests: &manifests, batch, folder };
-            let prepared = prepare(store, &files, self.fresh, &batches).await;
+            // A fresh cell is one of a new round, and has its id already.
+            let prepared = prepare(store, &files, self.fresh && batches.len() < plain, &batches).await;
             batches.push((files, prepared));
         }
         let all_ready = batches.iter().all(|(_, prepared)| prepared.record.is_ok());
@@ -83,8 +90,12 @@ impl Run {
         for (files, prepared) in batches {
             finished.push(finish(store, &files, prepared).await?);
         }
-        let code = results::print(&finished, self.output, &self.files)?;
-        if let Some(suggestion) = next::suggestion(&database, &finished) {
+        let mut grids = Vec::new();
+        for campaign in laid_out {
+            grids.push(campaigns::finish(store, campaign, &finished[plain..]).await?);
+        }
+        let code = results::print(&finished, &grids, self.output, &self.files)?;
+        if let Some(suggestion) = next::suggestion(&database, &finished[..plain]) {
             output::note(&suggestion);
         }
         Ok(code)

@@ -5,12 +5,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::anyhow;
 use jiff::Timestamp;
 use kube::{Resource, ResourceExt};
 use kube_runtime::controller::Action;
 
-use super::{Context, cache::Batch, environment::Cluster, staff::staff, status};
+use super::{Context, cache::Batch, database, environment::Cluster, staff::staff, status};
 use crate::{
     api::{Block, BlockReason, EvalBatch, EvalTeamSpec, Phase, Summary},
     batch::{self, Environment, Hold, Observation, Standing},
@@ -91,10 +90,7 @@ enum Step {
 
 async fn advance(cluster: &Cluster<'_>, seen: &mut Seen) -> Result<Step, Hold> {
     let Cluster { cx, batch, .. } = *cluster;
-    if cx.migrated.get().is_none() {
-        cx.store.ping().await?;
-        return Err(anyhow!("the database is not migrated yet; the operator's log says why").into());
-    }
+    database::ensure_migrated(cx).await?;
     let record = match batch::prepare(&cx.store, batch, cluster).await {
         Ok(record) => seen.record.insert(record),
         Err(hold @ Hold::Failed(_)) => return Err(hold),

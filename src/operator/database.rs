@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, bail};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
     Api, Client,
@@ -44,6 +44,14 @@ pub async fn migrate(cx: &Context) {
     }
     tracing::info!(database = cx.store.describe(), "the schema is up to date");
     cx.migrated.get_or_init(|| ());
+}
+
+pub async fn ensure_migrated(cx: &Context) -> Result<()> {
+    if cx.migrated.get().is_none() {
+        cx.store.ping().await?;
+        bail!("the database is not migrated yet; the operator's log says why");
+    }
+    Ok(())
 }
 
 /// Gives the namespace its database role, and the Secret through which its workers use it.

@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::Context as _;
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{Api, ResourceExt};
+use serde_json::json;
 
 use super::{Context, call, loader, prompts};
 use crate::{
-    api::{BlockReason, EvalBatch, EvalTeamSpec},
+    api::{BlockReason, EvalBatch, EvalTeamSpec, canonical},
     batch::{self, Environment, Hold},
     dataset::{self, Origin},
     store::{BatchRecord, DatasetVersion, Store},
@@ -29,6 +30,23 @@ impl<'a> Cluster<'a> {
             _ => None,
         };
         Self { cx, batch, resolved }
+    }
+
+    /// What stands for the tasks before any Job has run. Nothing does if they are behind a URL or on a volume.
+    pub async fn tasks_version(&self) -> Result<Option<String>, Hold> {
+        let (dataset, map) = (&self.batch.spec.dataset, self.config_map().await?);
+        if !loader::is_needed(dataset, map.as_ref()) {
+            return Ok(Some(self.dataset(&self.cx.store).await?.version));
+        }
+        Ok(dataset.config_map.as_ref().zip(map).map(|(source, map)| {
+            canonical::hash(&json!([json!(map.data)[&source.key], json!(map.binary_data)[&source.key]]))
+        }))
+    }
+
+    async fn config_map(&self) -> anyhow::Result<Option<ConfigMap>> {
+        let Some(source) = &self.batch.spec.dataset.config_map else { return Ok(None) };
+        let maps = Api::namespaced(self.cx.client.clone(), &self.batch.namespace().unwrap_or_default());
+        call(maps.get_opt(&source.name)).await.context("cannot read the ConfigMap")
     }
 }
 
@@ -61,11 +79,7 @@ impl Environment for Cluster<'_> {
 
     async fn dataset(&self, store: &Store) -> Result<DatasetVersion, Hold> {
         let (namespace, dataset) = (self.batch.namespace().unwrap_or_default(), &self.batch.spec.dataset);
-        let maps = Api::<ConfigMap>::namespaced(self.cx.client.clone(), &namespace);
-        let map = match &dataset.config_map {
-            Some(source) => call(maps.get_opt(&source.name)).await.context("cannot read the ConfigMap")?,
-            None => None,
-        };
+        let map = self.config_map().await?;
         // Only the loader's pod is given the token.
         let Some(origin) = Origin::of(dataset, Path::new(""), map.as_ref(), |_| Ok(String::new()))? else {
             return batch::stored_dataset(store, self.batch).await;

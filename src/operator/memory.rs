@@ -1,4 +1,4 @@
-//! What the operator remembers of each batch, by UID. Forgetting it costs only a repeated query.
+//! What the operator remembers of each batch and campaign, by UID. Forgetting it costs only a repeated query.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -17,7 +17,7 @@ pub struct Memo {
     pub stirred: bool,
     /// Its namespace has its database role and Secret.
     pub admitted: bool,
-    /// When its runs may next be counted.
+    /// When its runs, or its cells, may next be counted.
     pub count_at: Option<Instant>,
 }
 

@@ -1,18 +1,34 @@
-//! Prometheus metrics. Those of batches are read from their status at each scrape, so they agree with it, survive a
-//! restart, and go when the batch goes.
+//! Prometheus metrics. Those of resources are built at each scrape from their status and their stored runs, so they
+//! agree with both, survive a restart, and go when the resource goes. A standby knows of no resource.
 
-use std::collections::HashMap;
+mod resources;
+mod scrape;
+
+use std::{collections::HashMap, time::Duration};
 
 use kube::ResourceExt;
-use prometheus::{GaugeVec, Histogram, IntCounter, Opts, Registry, Result, TextEncoder, histogram_opts};
+use prometheus::{Histogram, IntCounter, Registry, Result, TextEncoder, histogram_opts};
+use tokio::{sync::Mutex, time::timeout};
 
-use crate::api::{EvalBatch, EvalBatchStatus, Verdict};
+use self::scrape::Scrape;
+use super::Context;
+use crate::{
+    api::{EvalBatch, Phase},
+    store::{Store, Timings},
+};
+
+/// Well within the ten seconds that Prometheus waits.
+const DATABASE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Metrics {
     registry: Registry,
     pub reconcile_seconds: Histogram,
     pub reconcile_errors: IntCounter,
+    timings: Mutex<TimingsByUid>,
 }
+
+/// Each with the `resourceVersion` at which it was read.
+type TimingsByUid = HashMap<Option<String>, (Option<String>, Timings)>;
 
 impl Metrics {
     pub fn new() -> Result<Self> {
@@ -25,82 +41,51 @@ impl Metrics {
         let registry = Registry::new();
         registry.register(Box::new(reconcile_seconds.clone()))?;
         registry.register(Box::new(reconcile_errors.clone()))?;
-        Ok(Self { registry, reconcile_seconds, reconcile_errors })
-    }
-
-    pub fn render<'a>(&self, batches: impl Iterator<Item = &'a EvalBatch>) -> Result<String> {
-        let batches: Vec<_> = batches.filter_map(|batch| Some((batch, batch.status.as_ref()?))).collect();
-        let scrape = Registry::new();
-        batch_gauges(&scrape, &batches)?;
-        streak_gauges(&scrape, &batches)?;
-        TextEncoder::new().encode_to_string(&[self.registry.gather(), scrape.gather()].concat())
+        Ok(Self { registry, reconcile_seconds, reconcile_errors, timings: Mutex::default() })
     }
 }
 
-fn gauge(registry: &Registry, name: &str, help: &str, labels: &[&str]) -> Result<GaugeVec> {
-    let gauge = GaugeVec::new(Opts::new(name, help).namespace("evalyard"), labels)?;
-    registry.register(Box::new(gauge.clone()))?;
-    Ok(gauge)
+pub async fn render(cx: &Context) -> Result<String> {
+    let (batches, campaigns) = (cx.caches.batches.state(), cx.caches.campaigns.state());
+    let batches: Vec<_> = batches.iter().filter_map(|batch| batch.0.as_ref().ok()).collect();
+    let database_up = matches!(timeout(DATABASE_PATIENCE, cx.store.ping()).await, Ok(Ok(())));
+    let mut timings = cx.metrics.timings.lock().await;
+    // What is left unread keeps its last value, and the next scrape goes on from there.
+    if database_up && let Ok(Err(error)) = timeout(DATABASE_PATIENCE, refresh(&cx.store, &batches, &mut timings)).await
+    {
+        tracing::warn!("cannot read the durations of runs: {error:#}");
+    }
+
+    let mut scrape = Scrape::default();
+    let mut operator = scrape.of(&[]);
+    operator.gauge("leader", "1 in the replica that holds the lease.", f64::from(cx.leading.get().is_some()));
+    operator.gauge("database_up", "1 while the database answers.", f64::from(database_up));
+    operator.flag("build_info", "The operator's version.", &[("version", env!("CARGO_PKG_VERSION"))]);
+    let queued = cx.caches.queued_jobs();
+    for batch in &batches {
+        let timings = timings.get(&batch.metadata.uid).map(|(_, timings)| timings);
+        let queued_jobs = batch.uid().and_then(|uid| queued.get(&uid).copied()).unwrap_or(0);
+        resources::batch(&mut scrape, batch, timings, queued_jobs);
+    }
+    resources::profiles(&mut scrape, &batches);
+    for campaign in campaigns.iter().filter_map(|campaign| campaign.0.as_ref().ok()) {
+        resources::campaign(&mut scrape, campaign);
+    }
+    TextEncoder::new().encode_to_string(&[cx.metrics.registry.gather(), scrape.finish()].concat())
 }
 
-fn batch_gauges(registry: &Registry, batches: &[(&EvalBatch, &EvalBatchStatus)]) -> Result<()> {
-    let of_batch =
-        |name, help, extra: &[&str]| gauge(registry, name, help, &[&["namespace", "batch", "team"], extra].concat());
-    let runs = of_batch("batch_runs", "Runs by state.", &["state"])?;
-    let passed = of_batch("batch_passed_runs", "Completed runs that were right.", &[])?;
-    let rate = of_batch("batch_pass_at_1_ratio", "Passed runs over completed runs.", &[])?;
-    let rate_of_all = of_batch("batch_pass_at_1_of_all_ratio", "Passed runs over completed and crashed runs.", &[])?;
-    let tokens = of_batch("batch_tokens", "Tokens spent, failed tries included.", &["kind"])?;
-    let cost = of_batch("batch_cost_usd", "Dollars spent on models that have a price.", &[])?;
-    let verdict = of_batch("batch_verdict", "1 for the verdict of a finished batch.", &["verdict"])?;
-
-    for (batch, status) in batches {
-        let (namespace, name, summary) = (batch.namespace().unwrap_or_default(), batch.name_any(), &status.summary);
-        let set = |gauge: &GaugeVec, extra: &[&str], value: Option<f64>| {
-            if let Some(value) = value {
-                gauge.with_label_values(&[&[&*namespace, &*name, &*batch.spec.team], extra].concat()).set(value);
-            }
-        };
-        for (state, count) in [
-            ("pending", summary.pending),
-            ("running", summary.running),
-            ("completed", summary.completed),
-            ("crashed", summary.crashed),
-        ] {
-            set(&runs, &[state], Some(count as f64));
+/// A batch at rest costs one query in the life of the operator.
+async fn refresh(store: &Store, batches: &[&EvalBatch], known: &mut TimingsByUid) -> anyhow::Result<()> {
+    let living: std::collections::HashSet<_> = batches.iter().map(|batch| &batch.metadata.uid).collect();
+    known.retain(|uid, _| living.contains(uid));
+    for batch in batches {
+        let running = batch.status.as_ref().is_some_and(|status| status.phase == Phase::Running);
+        let read_at = known.get(&batch.metadata.uid).map(|(version, _)| version);
+        if (running || read_at != Some(&batch.metadata.resource_version))
+            && let Some(timings) = store.timings(&batch.uid().unwrap_or_default()).await?
+        {
+            known.insert(batch.uid(), (batch.resource_version(), timings));
         }
-        let spent = &summary.tokens;
-        for (kind, count) in [("input", spent.input), ("output", spent.output), ("overhead", spent.overhead)] {
-            set(&tokens, &[kind], Some(count as f64));
-        }
-        set(&passed, &[], (!summary.unscored).then_some(summary.passed as f64));
-        set(&rate, &[], summary.pass_at_1);
-        set(&rate_of_all, &[], summary.pass_at_1_of_all);
-        set(&cost, &[], summary.cost_usd);
-        if let Some(given) = status.verdict {
-            set(&verdict, &[given.into()], Some(1.0));
-        }
-    }
-    Ok(())
-}
-
-fn streak_gauges(registry: &Registry, batches: &[(&EvalBatch, &EvalBatchStatus)]) -> Result<()> {
-    let help = "Batches in a row with the profile's latest verdict.";
-    let streak = gauge(registry, "profile_streak", help, &["namespace", "profile", "scope", "verdict"])?;
-    let mut latest = HashMap::new();
-    for (batch, status) in batches {
-        let verdict = status.verdict.filter(|verdict| *verdict != Verdict::Inconclusive);
-        let (Some(verdict), Some(profile), Some(history)) = (verdict, &status.profile, &status.history) else {
-            continue;
-        };
-        let key = (batch.namespace().unwrap_or_default(), profile, &batch.spec.history.scope);
-        let entry = latest.entry(key).or_insert((history, verdict));
-        if history.runs > entry.0.runs {
-            *entry = (history, verdict);
-        }
-    }
-    for ((namespace, profile, scope), (history, verdict)) in latest {
-        streak.with_label_values(&[&*namespace, profile, scope, verdict.into()]).set(history.streak_count as f64);
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use axum::{Router, extract::State, http::StatusCode, response::IntoResponse, routing::get};
 use tokio::net::TcpListener;
 
-use super::Context;
+use super::{Context, metrics};
 
 pub async fn serve(listener: TcpListener, cx: Arc<Context>) -> Result<()> {
     let routes = Router::new()
@@ -18,8 +18,7 @@ pub async fn serve(listener: TcpListener, cx: Arc<Context>) -> Result<()> {
 }
 
 async fn metrics(State(cx): State<Arc<Context>>) -> impl IntoResponse {
-    let batches = cx.caches.batches.state();
-    match cx.metrics.render(batches.iter().filter_map(|batch| batch.0.as_ref().ok())) {
+    match metrics::render(&cx).await {
         Ok(text) => Ok(([("content-type", prometheus::TEXT_FORMAT)], text)),
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
     }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use jiff::Timestamp;
-use k8s_openapi::NamespaceResourceScope;
+use k8s_openapi::{NamespaceResourceScope, apimachinery::pkg::apis::meta::v1::Condition};
 use kube::{
     Api, Resource, ResourceExt,
     api::{ObjectMeta, Patch, PatchParams},
@@ -28,28 +28,32 @@ impl<K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Deb
 /// Writes the status unless it is unchanged.
 pub async fn write_batch(cx: &Context, batch: &EvalBatch, status: EvalBatchStatus) -> kube::Result<()> {
     let previous = batch.status.clone().unwrap_or_default();
-    if status == previous || !write::<EvalBatch>(cx, &batch.metadata, &status).await? {
-        return Ok(());
+    if status != previous && write::<EvalBatch>(cx, &batch.metadata, &status).await? {
+        announce(cx, batch, &previous.conditions, &status.conditions).await;
     }
-    for name in ["Ready", "TeamChanged"] {
-        let Some(now) = status.condition(name) else { continue };
-        if previous.condition(name).is_some_and(|before| before.reason == now.reason) {
+    Ok(())
+}
+
+/// Logs and publishes each change of the reason for which a resource is, or is not, ready.
+pub async fn announce<K: Ours>(cx: &Context, resource: &K, before: &[Condition], after: &[Condition]) {
+    let (kind, namespace, name) = (K::kind(&()), resource.namespace(), resource.name_any());
+    let stalled = after.iter().any(|condition| condition.type_ == "Stalled");
+    for now in after.iter().filter(|condition| matches!(&*condition.type_, "Ready" | "TeamChanged")) {
+        if before.iter().any(|before| before.type_ == now.type_ && before.reason == now.reason) {
             continue;
         }
-        let alarming = name == "TeamChanged" || status.condition("Stalled").is_some();
         let event = Event {
-            type_: if alarming { EventType::Warning } else { EventType::Normal },
+            type_: if stalled || now.type_ == "TeamChanged" { EventType::Warning } else { EventType::Normal },
             reason: now.reason.clone(),
             note: Some(now.message[..now.message.floor_char_boundary(NOTE_BYTES)].to_owned()),
             action: "Reconcile".into(),
             secondary: None,
         };
-        tracing::info!(namespace = batch.namespace(), batch = batch.name_any(), reason = now.reason, "{}", now.message);
-        if let Err(error) = call(cx.events.publish(&event, &batch.object_ref(&()))).await {
-            tracing::warn!(batch = batch.name_any(), "cannot publish an Event: {error}");
+        tracing::info!(%kind, namespace, name, reason = now.reason, "{}", now.message);
+        if let Err(error) = call(cx.events.publish(&event, &resource.object_ref(&()))).await {
+            tracing::warn!(%kind, namespace, name, "cannot publish an Event: {error}");
         }
     }
-    Ok(())
 }
 
 /// Says why a resource cannot be read. The same input gives the same status, which the API server then leaves alone.
@@ -61,7 +65,7 @@ pub async fn write_unreadable<K: Ours>(cx: &Context, invalid: &InvalidObject, re
         .map(|(name, holds)| condition(&[], metadata.generation, (name, holds, &reason, &message), since));
     let mut status = json!({"observedGeneration": metadata.generation, "conditions": conditions});
     match &*K::kind(&()) {
-        "EvalBatch" => status["phase"] = "Blocked".into(),
+        "EvalBatch" | "EvalCampaign" => status["phase"] = "Blocked".into(),
         _ => status["valid"] = false.into(),
     }
     write::<K>(cx, metadata, &status).await.map(drop)

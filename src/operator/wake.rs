@@ -10,7 +10,7 @@ use tokio::sync::Notify;
 
 use super::{
     Context,
-    cache::{Batch, Team},
+    cache::{Batch, Campaign, Team},
 };
 
 /// A busy batch commits hundreds of times a second; this is how often that wakes it.
@@ -21,14 +21,22 @@ const SWEEP_EVERY: Duration = Duration::from_secs(15);
 pub struct Wake {
     batches: UnboundedSender<ObjectRef<Batch>>,
     teams: UnboundedSender<ObjectRef<Team>>,
+    campaigns: UnboundedSender<ObjectRef<Campaign>>,
     sweep: Arc<Notify>,
+}
+
+pub struct Triggers {
+    pub batches: UnboundedReceiver<ObjectRef<Batch>>,
+    pub teams: UnboundedReceiver<ObjectRef<Team>>,
+    pub campaigns: UnboundedReceiver<ObjectRef<Campaign>>,
 }
 
 // Sending fails only once the controllers have stopped.
 impl Wake {
-    pub fn new() -> (Self, UnboundedReceiver<ObjectRef<Batch>>, UnboundedReceiver<ObjectRef<Team>>) {
-        let ((batches, batch_triggers), (teams, team_triggers)) = (mpsc::unbounded(), mpsc::unbounded());
-        (Self { batches, teams, sweep: Arc::default() }, batch_triggers, team_triggers)
+    pub fn new() -> (Self, Triggers) {
+        let (batches, teams, campaigns) = (mpsc::unbounded(), mpsc::unbounded(), mpsc::unbounded());
+        let wake = Self { batches: batches.0, teams: teams.0, campaigns: campaigns.0, sweep: Arc::default() };
+        (wake, Triggers { batches: batches.1, teams: teams.1, campaigns: campaigns.1 })
     }
 
     pub fn batch(&self, batch: ObjectRef<Batch>) {
@@ -37,6 +45,10 @@ impl Wake {
 
     pub fn team(&self, team: ObjectRef<Team>) {
         let _ = self.teams.unbounded_send(team);
+    }
+
+    pub fn campaign(&self, campaign: ObjectRef<Campaign>) {
+        let _ = self.campaigns.unbounded_send(campaign);
     }
 
     pub fn sweep(&self) {
@@ -82,7 +94,8 @@ async fn sweep_once(cx: &Context) -> Result<()> {
     // Owners first: one that appears in between is then in the cache too.
     let owners = cx.store.owners(&cx.options.watch_namespaces).await?;
     let living: HashSet<_> = cx.caches.living_batches().filter_map(|batch| batch.uid()).collect();
-    cx.memory.keep_only(&living);
+    let campaigns = cx.caches.campaigns.state().into_iter().filter_map(|campaign| campaign.uid());
+    cx.memory.keep_only(&living.iter().cloned().chain(campaigns).collect());
     let (kept, gone): (Vec<_>, Vec<_>) = owners.into_iter().partition(|(owner, _)| living.contains(owner));
     for (owner, _) in gone {
         cx.store.disown(&owner).await?;

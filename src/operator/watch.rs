@@ -17,6 +17,7 @@ use kube_runtime::{
 use serde::de::DeserializeOwned;
 
 use super::{jobs::BATCH_NAME_ANNOTATION, wake::Wake};
+use crate::api::Budget;
 
 pub trait Watched:
     Resource<DynamicType = (), Scope = NamespaceResourceScope> + Clone + Debug + DeserializeOwned + Send + Sync + 'static
@@ -100,7 +101,9 @@ impl Watches {
         };
         let events = watcher::watcher(api, config.clone()).default_backoff().modify(move |object| {
             object.meta_mut().managed_fields = None;
-            object.annotations_mut().retain(|name, _| name == BATCH_NAME_ANNOTATION);
+            object
+                .annotations_mut()
+                .retain(|name, _| name == BATCH_NAME_ANNOTATION || name == Budget::SHARED_ANNOTATION);
             slim(object);
         });
         let (scope, mut listed) = (scope.clone(), Vec::new());

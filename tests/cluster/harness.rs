@@ -4,6 +4,6 @@ mod namespace;
 mod programs;
 mod resources;
 
-pub use namespace::{Namespace, condition};
-pub use programs::{SYSTEM, helm, kubectl, kubectl_eval, sql, try_kubectl};
-pub use resources::{MODEL, batch, question, sums, team};
+pub use namespace::{Namespace, condition, fetch, fetch_from_pod};
+pub use programs::{SYSTEM, execute, helm, kubectl, kubectl_eval, sql, try_kubectl};
+pub use resources::{MODEL, batch, campaign, question, sums, team};

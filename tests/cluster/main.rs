@@ -1,6 +1,7 @@
 //! Evalyard on a real cluster, installed by its chart and driven as a user would drive it.
 //! `./dev test cluster` provides the cluster.
 
+mod campaigns;
 mod commands;
 mod conditions;
 mod datasets;
@@ -8,6 +9,7 @@ mod execution;
 mod faults;
 mod harness;
 mod manifests;
+mod monitoring;
 mod permissions;
 mod results;
 mod resume;
@@ -15,5 +17,6 @@ mod sandbox;
 mod scoring;
 mod spending;
 mod tools;
-// Last in the alphabet, and so in the run, because it needs the cluster to itself.
+// Last in the alphabet, and so in the run, because they need the cluster to themselves.
 mod uninstall;
+mod upgrade;

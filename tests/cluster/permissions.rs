@@ -5,6 +5,18 @@ use serde_json::json;
 use crate::harness::{Namespace, SYSTEM, batch, team, try_kubectl};
 
 #[test]
+fn a_namespaces_viewers_and_editors_reach_its_evals() {
+    let ns = Namespace::new("roles");
+    for role in ["view", "edit"] {
+        ns.kubectl(&["create", "rolebinding", role, "--clusterrole", role, "--user", role]);
+    }
+    let can =
+        |user, verb| try_kubectl(&["auth", "can-i", "--as", user, "-n", &ns.name, verb, "evalcampaigns"], "").is_ok();
+    ns.eventually("the roles", || (can("view", "list") && can("edit", "list") && can("edit", "create")).then_some(()));
+    assert!(!can("view", "create"));
+}
+
+#[test]
 fn the_operator_reads_no_secret_but_its_own_and_workers_get_no_token() {
     let ns = Namespace::new("permissions");
     let operator = format!("--as=system:serviceaccount:{SYSTEM}:evalyard");

@@ -1,6 +1,7 @@
 //! The binary and the store, on a real PostgreSQL, against a model on loopback.
 
 mod budgets;
+mod campaigns;
 mod claims;
 mod datasets;
 mod docs;

@@ -6,9 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::{
-    api::{EvalBatch, EvalBatchStatus, Phase, Summary},
-    cli::{output, terminal},
+    api::{EvalBatch, EvalBatchStatus, EvalCampaign, Phase, Summary},
+    cli::{grid, output, terminal},
     stats::Baseline,
+    store::Grid,
 };
 
 const GATE_FAILED: u8 = 3;
@@ -27,18 +28,27 @@ pub struct Finished {
     pub change: Option<Baseline>,
 }
 
-pub fn print(finished: &[Finished], format: Format, files: &[PathBuf]) -> Result<ExitCode> {
+pub fn print(
+    finished: &[Finished],
+    campaigns: &[(EvalCampaign, Grid)],
+    format: Format,
+    files: &[PathBuf],
+) -> Result<ExitCode> {
     let batches: Vec<_> = finished.iter().filter_map(|done| Some((done, done.batch.status.as_ref()?))).collect();
     let text = match format {
         Format::Json => {
-            let items: Vec<_> = finished.iter().map(|done| &done.batch).collect();
+            let items = finished.iter().map(|done| json!(done.batch));
+            let items: Vec<_> = items.chain(campaigns.iter().map(|(campaign, _)| json!(campaign))).collect();
             terminal::json(&format!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": items})))
         }
         Format::Table => {
             let header = ["BATCH", "TEAM", "PHASE", "TOTAL", "COMPLETED", "CRASHED", "PASS@1", "VERDICT", "STREAK"];
             let table = terminal::table(header, batches.iter().map(|(done, status)| row(&done.batch, status)));
             let completed = batches.iter().filter(|(_, status)| status.phase == Phase::Completed);
-            completed.fold(table, |text, (done, status)| format!("{text}\n\n{}", details(done, status)))
+            let in_a_grid = |id| campaigns.iter().flat_map(|(_, grid)| &grid.cells).any(|cell| cell.batch_id == id);
+            let alone = completed.filter(|(done, _)| !in_a_grid(done.batch.batch_id()));
+            let text = alone.fold(table, |text, (done, status)| format!("{text}\n\n{}", details(done, status)));
+            campaigns.iter().fold(text, |text, (_, grid)| format!("{text}\n\n{}", grid::page(grid).plain().trim_end()))
         }
     };
     output::print(&(text + "\n"))?;

@@ -132,6 +132,16 @@ impl Namespace {
         condition(&status, "Stalled")["message"].as_str().unwrap().into()
     }
 
+    /// The status of a campaign, once it describes the present spec and is `wanted`.
+    #[track_caller]
+    pub fn campaign_when(&self, name: &str, what: &str, wanted: impl Fn(&Value) -> bool) -> Value {
+        self.eventually(&format!("{name} to be {what}"), || {
+            let mut object = self.get(&format!("evalcampaign/{name}"));
+            let status = object["status"].take();
+            (status["observedGeneration"] == object["metadata"]["generation"] && wanted(&status)).then_some(status)
+        })
+    }
+
     /// These columns of the namespace's rows in `runs`.
     #[track_caller]
     pub fn runs(&self, columns: &str, filter: &str) -> Vec<Value> {
@@ -182,6 +192,10 @@ pub fn condition<'a>(status: &'a Value, name: &str) -> &'a Value {
     status["conditions"].as_array().and_then(|all| all.iter().find(|c| c["type"] == name)).unwrap_or(&Value::Null)
 }
 
-fn fetch(namespace: &str, service: &str, path: &str) -> Result<String, String> {
+pub fn fetch_from_pod(namespace: &str, pod: &str, path: &str) -> Result<String, String> {
+    try_kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{namespace}/pods/{pod}/proxy/{path}")], "")
+}
+
+pub fn fetch(namespace: &str, service: &str, path: &str) -> Result<String, String> {
     try_kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{namespace}/services/{service}/proxy/{path}")], "")
 }

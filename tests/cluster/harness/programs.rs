@@ -36,8 +36,13 @@ pub fn kubectl_eval(args: &[&str]) -> String {
 #[track_caller]
 pub fn sql(query: &str) -> Vec<Value> {
     let query = format!("SELECT coalesce(json_agg(answer), '[]') FROM ({query}) answer");
-    let rows = kubectl(&["-n", SYSTEM, "exec", "evalyard-postgres-0", "--", "psql", "-AtXc", &query]);
-    serde_json::from_str(&rows).unwrap()
+    serde_json::from_str(&execute(&query)).unwrap()
+}
+
+/// What psql prints for a statement.
+#[track_caller]
+pub fn execute(statement: &str) -> String {
+    kubectl(&["-n", SYSTEM, "exec", "evalyard-postgres-0", "--", "psql", "-AtXc", statement])
 }
 
 fn run(program: &str, args: &[&str], input: &str) -> Result<String, String> {

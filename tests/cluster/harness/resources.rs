@@ -28,6 +28,19 @@ pub fn batch(name: &str, tasks: u64, spec: Value) -> Value {
     batch
 }
 
+/// The campaign `grid`, whose cells each give a team two sums. The fields of `spec` are laid over its own.
+pub fn campaign(spec: Value) -> Value {
+    let template = json!({"dataset": {"name": "sums", "tasks": sums(2)}, "execution": {"mode": "Pooled"}});
+    let mut campaign = json!({
+        "apiVersion": "evalyard.dev/v1alpha1", "kind": "EvalCampaign", "metadata": {"name": "grid"},
+        "spec": {"template": template, "matrix": {"teams": ["solver"]}},
+    });
+    for (field, value) in spec.as_object().unwrap() {
+        campaign["spec"][field] = value.clone();
+    }
+    campaign
+}
+
 /// Tasks whose ids count from "1".
 pub fn sums(count: u64) -> Vec<Value> {
     (1..=count).map(|n| json!({"id": n.to_string(), "question": question(n), "answer": 100 + n})).collect()

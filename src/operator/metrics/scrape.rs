@@ -1,0 +1,89 @@
+//! Series whose values are already counted, which the `prometheus` crate's own metric types cannot hold.
+
+use std::collections::BTreeMap;
+
+use prometheus::proto::{Bucket, Counter, Gauge, Histogram, LabelPair, Metric, MetricFamily, MetricType};
+
+type Labels<'a> = [(&'a str, &'a str)];
+
+#[derive(Default)]
+pub struct Scrape(BTreeMap<&'static str, MetricFamily>);
+
+/// Adds series that share some labels. Names get the prefix `evalyard_`.
+pub struct Series<'a> {
+    scrape: &'a mut Scrape,
+    labels: Vec<LabelPair>,
+}
+
+impl Scrape {
+    pub fn of(&mut self, labels: &Labels) -> Series<'_> {
+        Series { scrape: self, labels: labels.iter().map(pair).collect() }
+    }
+
+    pub fn finish(self) -> Vec<MetricFamily> {
+        self.0.into_values().collect()
+    }
+}
+
+impl Series<'_> {
+    /// The same, with one more label.
+    pub fn with(&mut self, label: &str, value: &str) -> Series<'_> {
+        Series { scrape: self.scrape, labels: [&self.labels[..], &[pair(&(label, value))]].concat() }
+    }
+
+    /// No value, no series.
+    pub fn gauge(&mut self, name: &'static str, help: &str, value: impl Into<Option<f64>>) {
+        if let Some(value) = value.into() {
+            let mut gauge = Gauge::default();
+            gauge.set_value(value);
+            self.add(name, help, MetricType::GAUGE, |metric| metric.set_gauge(gauge));
+        }
+    }
+
+    /// A gauge at 1, whose labels say it all.
+    pub fn flag(&mut self, name: &'static str, help: &str, labels: &Labels) {
+        let labels = self.labels.iter().cloned().chain(labels.iter().map(pair)).collect();
+        Series { scrape: self.scrape, labels }.gauge(name, help, 1.0);
+    }
+
+    pub fn counter(&mut self, name: &'static str, help: &str, value: u64) {
+        let mut counter = Counter::default();
+        counter.set_value(value as f64);
+        self.add(name, help, MetricType::COUNTER, |metric| metric.set_counter(counter));
+    }
+
+    /// `counts` has how many fell into each bucket and then above the last. It may end early.
+    pub fn durations(&mut self, name: &'static str, help: &str, bounds: &[f64], counts: &[u64], milliseconds: u64) {
+        let bucket = |(index, bound): (usize, &f64)| {
+            let mut bucket = Bucket::default();
+            bucket.set_upper_bound(*bound);
+            bucket.set_cumulative_count(counts.iter().take(index + 1).sum());
+            bucket
+        };
+        let mut histogram = Histogram::default();
+        histogram.set_bucket(bounds.iter().enumerate().map(bucket).collect());
+        histogram.set_sample_count(counts.iter().sum());
+        histogram.set_sample_sum(milliseconds as f64 / 1000.0);
+        self.add(name, help, MetricType::HISTOGRAM, |metric| metric.set_histogram(histogram));
+    }
+
+    fn add(&mut self, name: &'static str, help: &str, kind: MetricType, fill: impl FnOnce(&mut Metric)) {
+        let family = self.scrape.0.entry(name).or_insert_with(|| {
+            let mut family = MetricFamily::default();
+            family.set_name(format!("evalyard_{name}"));
+            family.set_help(help.into());
+            family.set_field_type(kind);
+            family
+        });
+        let mut metric = Metric::from_label(self.labels.clone());
+        fill(&mut metric);
+        family.mut_metric().push(metric);
+    }
+}
+
+fn pair((name, value): &(&str, &str)) -> LabelPair {
+    let mut pair = LabelPair::default();
+    pair.set_name((*name).into());
+    pair.set_value((*value).into());
+    pair
+}

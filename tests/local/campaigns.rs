@@ -1,0 +1,109 @@
+//! `evalyard run`, `check` and `report` on a campaign.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Project, merged, pick, resource, sum};
+
+/// Teams `solver` and `other` on two settings of the model, with four sums from a file. `spec` is merged in.
+fn grid(project: &Project, prompt: &str, spec: Value) -> Vec<Value> {
+    let mut other = project.team(json!({"agents": [{"name": "solver", "prompt": prompt, "tools": ["calculator"]}]}));
+    other["metadata"]["name"] = "other".into();
+    let models = json!([{"alias": "good"}, {"alias": "bad", "extraBody": {"script": {"accuracy": 0}}}]);
+    let template = json!({"dataset": {"path": "sums.jsonl"}});
+    let base = json!({"template": template, "matrix": {"teams": ["solver", "other"], "models": models}});
+    vec![project.team(json!({})), other, resource("EvalCampaign", "grid", merged(base, spec))]
+}
+
+async fn project() -> Project {
+    let project = Project::new().await;
+    write_sums(&project, 4);
+    project
+}
+
+fn write_sums(project: &Project, count: u32) {
+    project.write("sums.jsonl", (1..=count).map(|n| sum(n).to_string() + "\n").collect::<String>());
+}
+
+async fn runs(project: &Project) -> Value {
+    project.sql("SELECT count(*) FROM runs").await[0][0].take()
+}
+
+#[tokio::test]
+async fn only_what_changed_runs_again_and_is_compared_with_its_previous_revision() {
+    let project = project().await;
+    let spec = || json!({"baseline": {"previousRevision": true}});
+    let first = project.run(&grid(&project, "One.", spec())).await;
+    first.ok();
+    assert_eq!(
+        pick(&first.status(), &["phase", "tokens"]),
+        json!(["Completed", project.sql("SELECT sum(total_tokens) FROM runs").await[0][0]])
+    );
+    assert_eq!(first.status()["leaderboard"][0]["model"], "good");
+
+    for prompt in ["One.", "Two.", "One.", "Two."] {
+        project.run(&grid(&project, prompt, spec())).await.ok();
+    }
+    assert_eq!(runs(&project).await, 16 + 8);
+    let compared =
+        "SELECT c.team, c.model, c.model = earlier.model FROM history h JOIN campaign_cells c USING (batch_id)
+                    JOIN campaign_cells earlier ON earlier.batch_id = h.baseline_batch_id ORDER BY 2";
+    assert_eq!(project.sql(compared).await, json!([["other", "bad", true], ["other", "good", true]]));
+
+    write_sums(&project, 1);
+    project.run(&grid(&project, "Two.", spec())).await.ok();
+    project.evalyard(&["run", "-f", "eval.json", "--fresh"]).await.ok();
+    project.evalyard(&["run", "-f", "eval.json"]).await.ok();
+    assert_eq!(runs(&project).await, 24 + 4 + 4);
+}
+
+#[tokio::test]
+async fn one_budget_stops_the_whole_grid_and_raising_it_finishes_it() {
+    let project = project().await;
+    let within = |tokens| json!({"budget": {"tokens": tokens}, "template": {"execution": {"parallelism": 1}}});
+    let stopped = project.run(&grid(&project, "One.", within(1))).await;
+    stopped.assert_fails_saying(&["BudgetExhausted"]);
+    assert_eq!(stopped.status()["phase"], "Blocked");
+    assert_eq!(project.served().await["calls"], 1);
+    assert_eq!(project.run(&grid(&project, "One.", within(1_000_000))).await.status()["cells"]["completed"], 4);
+}
+
+#[tokio::test]
+async fn the_report_has_every_cell_with_its_interval_and_cost() {
+    let project = project().await;
+    let priced = json!({"template": {"model": {"price": {"inputPerMillion": 100, "outputPerMillion": 100}}}});
+    project.run(&grid(&project, "One.", priced)).await.ok();
+    let report = project.evalyard(&["report", "grid", "-o", "json"]).await.json();
+    let cells = report["cells"].as_array().unwrap();
+    let rates: Vec<_> = cells.iter().map(|cell| pick(cell, &["team", "model", "passAt1"])).collect();
+    assert_eq!(
+        json!(rates),
+        json!([["solver", "good", 1.0], ["solver", "bad", 0.0], ["other", "good", 1.0], ["other", "bad", 0.0]])
+    );
+    assert!(cells.iter().all(|cell| cell["interval"]["high"].is_number() && cell["costUsd"].as_f64() > Some(0.0)));
+    assert!(project.evalyard(&["report", "grid"]).await.ok().contains("1.000 (0."));
+}
+
+#[tokio::test]
+async fn check_lists_every_cell_and_calls_no_model() {
+    let project = project().await;
+    project.declare(&grid(&project, "One.", json!({})));
+    let checked = project.evalyard(&["check", "-f", "eval.json", "-o", "json"]).await.json();
+    assert_eq!((&checked["ok"], checked["batches"].as_array().unwrap().len()), (&json!(true), 4));
+    project.declare(&grid(&project, "One.", json!({"budget": {"usd": 5}})));
+    project.evalyard(&["check", "-f", "eval.json"]).await.assert_fails_saying(&["has no price"]);
+    assert_eq!(project.served().await, Value::Null);
+}
+
+#[tokio::test]
+async fn a_schedule_needs_a_budget_and_a_template_names_no_team() {
+    let project = project().await;
+    for (spec, phrase) in [
+        (json!({"schedule": {"cron": "@daily"}, "budget": {}}), "set spec.budget"),
+        (json!({"schedule": {"cron": "often"}, "budget": {"tokens": 9}}), "five fields"),
+        (json!({"template": {"team": "solver"}}), "template.team: unknown field"),
+        (json!({"matrix": {"teams": ["solver", "nobody"]}}), "no EvalTeam \"nobody\""),
+    ] {
+        project.run(&grid(&project, "One.", spec)).await.assert_fails_saying(&[phrase]);
+    }
+    assert_eq!(project.served().await, Value::Null);
+}
