@@ -5,6 +5,7 @@ mod campaigns;
 mod claims;
 mod datasets;
 mod docs;
+mod examples;
 mod harness;
 mod limits;
 mod manifests;
