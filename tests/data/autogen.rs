@@ -5,8 +5,11 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use axum::Json;
-use evalyard::model::loopback::{Server, says};
+use axum::{Json, Router, http::StatusCode, routing::post};
+use evalyard::{
+    api::yaml,
+    model::loopback::{Server, says},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -32,14 +35,14 @@ struct Recording {
 #[derive(Debug, PartialEq)]
 enum Course {
     Refused,
-    Ran { speakers: String, tool_calls: Value, ending: String, tokens: u64 },
+    Ran { speakers: String, tool_calls: Value, tool_results: Value, ending: String, tokens: u64 },
 }
 
 /// What Evalyard does instead.
 enum Instead {
     /// With an error that holds this.
     Refuses(&'static str),
-    /// Speakers, ending and tokens. The tool calls are AutoGen's.
+    /// Speakers, ending and tokens. The tool calls and their results are AutoGen's.
     Runs(&'static str, &'static str, u64),
 }
 
@@ -70,6 +73,8 @@ impl Recording {
             let calls = event["content"].as_array().unwrap().iter();
             calls.map(|call| json!([event["source"], call["name"], call["arguments"]]))
         });
+        let results = self.of_type("ToolCallExecutionEvent").flat_map(|event| event["content"].as_array().unwrap());
+        let results = results.map(|result| json!([(result["is_error"] == false).then(|| &result["content"])]));
         let (speakers, ending, tokens) = match instead {
             Some(Refuses(_)) => return Course::Refused,
             Some(Runs(speakers, ending, tokens)) => (speakers.to_string(), *ending, *tokens),
@@ -86,7 +91,13 @@ impl Recording {
                 (speakers.join(" "), ending, self.client_tokens)
             }
         };
-        Course::Ran { speakers, tool_calls: calls.collect(), ending: ending.into(), tokens }
+        Course::Ran {
+            speakers,
+            tool_calls: calls.collect(),
+            tool_results: results.collect(),
+            ending: ending.into(),
+            tokens,
+        }
     }
 }
 
@@ -105,6 +116,28 @@ async fn serve(script: HashMap<String, VecDeque<Value>>) -> Server {
         async { Json(response) }
     });
     server.await.unwrap()
+}
+
+/// The Python functions of the recorded teams.
+async fn serve_tools() -> Server {
+    let add = async |Json(terms): Json<HashMap<String, i64>>| (terms["a"] + terms["b"]).to_string();
+    let routes = Router::new()
+        .route("/v1/add", post(add))
+        .route("/v1/page", post(async || "the board will APPROVE it"))
+        .route("/v1/boom", post(async || StatusCode::INTERNAL_SERVER_ERROR));
+    Server::listen(|listener| axum::serve(listener, routes).into_future()).await.unwrap()
+}
+
+/// Does what the import's notes ask: declares each function as a tool, and lists it.
+fn with_tools(imported: &str, export: &Value, tools: &Server) -> String {
+    let mut team = yaml::documents(imported).unwrap().remove(0);
+    let declare = |name| json!({"name": name, "description": name, "http": {"endpoint": {"url": format!("{}/{name}", tools.base_url)}}});
+    team["spec"]["tools"] = ["add", "page", "boom"].map(declare).into();
+    for (index, agent) in export["config"]["participants"].as_array().unwrap().iter().enumerate() {
+        let functions = agent["config"]["workbench"][0]["config"]["tools"].as_array().unwrap();
+        team["spec"]["agents"][index]["tools"] = functions.iter().map(|tool| tool["config"]["name"].clone()).collect();
+    }
+    team.to_string()
 }
 
 async fn import(project: &Project, export: &str, model: &Server) -> Ran {
@@ -131,6 +164,9 @@ async fn last_course(project: &Project, status: &Value) -> Course {
         // Only the diamonds have this order, and there b and c speak at the same time.
         speakers: speakers.join(" ").replace("a c b", "a b c"),
         tool_calls: project.sql(&calls).await,
+        tool_results: project
+            .sql(&format!("SELECT tool_result {events} IN ('tool_result', 'tool_error') ORDER BY seq"))
+            .await,
         ending: status["endings"].as_object().unwrap().keys().next().unwrap().clone(),
         tokens: status["tokens"]["total"].as_u64().unwrap(),
     }
@@ -140,7 +176,7 @@ async fn last_course(project: &Project, status: &Value) -> Course {
 async fn every_recorded_run_takes_the_same_course_but_for_the_deliberate_differences() {
     let project = Project::new().await;
     let recordings = std::fs::read_to_string(data("autogen/traces.jsonl")).unwrap();
-    let mut differing = 0;
+    let (tools, mut differing) = (serve_tools().await, 0);
     for line in recordings.lines() {
         let recording: Recording = serde_json::from_str(line).unwrap();
         let (name, model) = (&recording.name, serve(recording.script.clone()).await);
@@ -151,7 +187,10 @@ async fn every_recorded_run_takes_the_same_course_but_for_the_deliberate_differe
                 imported.assert_fails_saying(&[error]);
                 Course::Refused
             }
-            _ => last_course(&project, &run(&project, imported.ok(), name, &recording.task).await).await,
+            _ => {
+                let team = with_tools(imported.ok(), &recording.team, &tools);
+                last_course(&project, &run(&project, &team, name, &recording.task).await).await
+            }
         };
         assert_eq!(course, recording.course(deliberate.map(|(_, instead, _)| instead)), "{name}");
         if let Some((.., reason)) = deliberate {

@@ -5,6 +5,7 @@ mod campaigns;
 mod claims;
 mod datasets;
 mod docs;
+#[cfg(target_os = "linux")]
 mod examples;
 mod harness;
 mod limits;
