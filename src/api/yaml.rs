@@ -36,9 +36,22 @@ pub fn documents(text: &str) -> anyhow::Result<Vec<Value>> {
     Ok(read(text, Dialect::AsWritten)?.into_iter().map(|document| document.value).collect())
 }
 
-/// `value` as one YAML document.
+/// `value` as one YAML document, with quotes around text that kubectl would take for something else.
 pub fn to_string(value: &impl Serialize) -> anyhow::Result<String> {
-    Ok(serde_yaml::to_string(value)?)
+    // The writer cannot be asked for quotes, but uses them for text with a control character, which is then removed.
+    let token = format!("{:032x}", fastrand::u128(..));
+    let mut value = serde_yaml::to_value(value)?;
+    mark_ambiguous(&mut value, &format!("\u{1}{token}"));
+    Ok(serde_yaml::to_string(&value)?.replace(&format!("\\x01{token}"), ""))
+}
+
+fn mark_ambiguous(value: &mut serde_yaml::Value, mark: &str) {
+    match value {
+        serde_yaml::Value::String(text) if spelling::as_kubectl(text).is_some() => text.push_str(mark),
+        serde_yaml::Value::Sequence(items) => items.iter_mut().for_each(|item| mark_ambiguous(item, mark)),
+        serde_yaml::Value::Mapping(fields) => fields.values_mut().for_each(|field| mark_ambiguous(field, mark)),
+        _ => {}
+    }
 }
 
 /// A JSON value that, unlike `Value`, refuses a repeated key and keeps the digits of a long integer.
@@ -145,6 +158,12 @@ mod tests {
         assert!(read("pass: 0.80", Dialect::Kubectl).unwrap()[0].surprises.is_empty());
         let written = json!(["yes", "Off", "042", "089", "0x1F", "1_000", "1.10", 2.0]);
         assert_eq!(documents(text).unwrap()[0]["tasks"][0], written);
+    }
+
+    #[test]
+    fn what_is_written_is_read_back_by_kubectl() {
+        let value = json!({"when": ["YES", "n", "1_000", "042", "true", "plain", true, 7]});
+        assert_eq!(read(&to_string(&value).unwrap(), Dialect::Kubectl).unwrap()[0].value, value);
     }
 
     #[test]

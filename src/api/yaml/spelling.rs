@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
 }
 
 /// `None` where kubectl sees text or null, as the parser does.
-fn as_kubectl(text: &str) -> Option<Value> {
+pub fn as_kubectl(text: &str) -> Option<Value> {
     static FLOAT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"^[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?$").expect("it is valid"));
     match text {
