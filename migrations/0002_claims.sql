@@ -1,8 +1,7 @@
 -- How runs are claimed and how their results are written.
 --
--- A worker's whole turn is one call of `worker_commit`: one round trip, one transaction, and no lock
--- left in the hands of a client that freezes. Every function here first locks the batch's row, so
--- that counts are exact and no two of them deadlock.
+-- A worker's whole turn is one call of `worker_commit`. Every function here works under a lock on
+-- the batch's row, so that counts are exact and no two of them deadlock.
 
 -- `worker_commit` runs with its owner's rights, so nobody's temporary tables may shadow ours.
 SELECT set_config('search_path', format('%I, pg_temp', current_schema()), true);

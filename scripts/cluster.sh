@@ -82,12 +82,17 @@ minicluster_load_prometheus() {
   minicluster image docker.io/prom/prometheus:v2.42.0 "$SCRATCH/prometheus-image" /opt/prometheus
 }
 
-# The same files as the Dockerfile's image. Only the last crate is built for static linking, so
-# the dependencies are shared with `cargo test`, which puts its own binary back when it next runs.
-minicluster_load() {
-  local files=$SCRATCH/image
+# Only the last crate is built for static linking, so the dependencies are shared with `cargo test`,
+# which puts its own binary back when it next runs.
+build_static() {
   need_cargo
   cargo rustc --locked --profile "$1" --bin evalyard -- -C target-feature=+crt-static
+}
+
+# The same files as the Dockerfile's image.
+minicluster_load() {
+  local files=$SCRATCH/image
+  build_static "$1"
   install -d "$files"
   install -D -s "$(built "$1")" "$files/usr/local/bin/evalyard"
   install -D -m 644 {,"$files"}/etc/ssl/certs/ca-certificates.crt

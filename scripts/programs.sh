@@ -63,17 +63,31 @@ need_postgres() {
   if can_apt; then apt_install postgresql; else need postgres postgresql; fi
 }
 
-# The official SDK, with which the tests make an MCP server.
-need_mcp_sdk() {
-  local version=2.4.1
-  ! compgen -G "$CACHE/mcp/lib/*/site-packages/mcp-$version.dist-info" >/dev/null || return 0
-  say "Installing the MCP SDK in $CACHE"
-  if ! python3 -m venv --clear "$CACHE/mcp" >/dev/null 2>&1; then
+# need_python NAME PACKAGE...: a Python environment in $CACHE/NAME with these packages.
+need_python() {
+  local home=$CACHE/$1
+  shift
+  [ "$(cat "$home/packages" 2>/dev/null)" != "$*" ] || return 0
+  say "Installing $* in $home"
+  if ! python3 -m venv --clear "$home" >/dev/null 2>&1; then
     need_micromamba
-    rm -rf "$CACHE/mcp"
-    micromamba create -y -q -p "$CACHE/mcp" -c conda-forge python pip >&2
+    rm -rf "$home"
+    micromamba create -y -q -p "$home" -c conda-forge python pip >&2
   fi
-  "$CACHE/mcp/bin/python" -m pip install -q "mcp==$version" >&2
+  "$home/bin/python" -m pip install -q "$@" >&2
+  echo "$*" >"$home/packages"
+}
+
+# The official SDK, with which the tests make an MCP server.
+need_mcp_sdk() { need_python mcp mcp==2.4.1; }
+
+# Unpacked, not installed, which would start it as a service.
+need_pgbouncer() {
+  ! have pgbouncer || return 0
+  can_apt || die "the local suite needs pgbouncer on PATH; install it with your package manager"
+  apt_install libevent-2.1-7 libc-ares2
+  (cd "$SCRATCH" && apt-get download -qq -o APT::Sandbox::User=root pgbouncer && dpkg -x pgbouncer_*.deb pgbouncer)
+  install -D "$SCRATCH/pgbouncer/usr/sbin/pgbouncer" "$CACHE/bin/pgbouncer"
 }
 
 # Debian's package is unpacked, because installing it would start a server. conda-forge's has no promtool.

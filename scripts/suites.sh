@@ -9,6 +9,11 @@ suite_lint() {
   cargo clippy --locked --all-targets -- -D warnings
   cargo clippy --locked --test data --test cluster -- -D warnings
   shellcheck -x dev .ci/run scripts/{*.sh,minicluster,rootfs,real-model/serve} "$CHART"/files/*.sh
+  need_python linters ruff mypy
+  "$CACHE/linters/bin/ruff" check --quiet --no-cache .
+  "$CACHE/linters/bin/ruff" format --check --quiet --no-cache .
+  "$CACHE/linters/bin/mypy" --disallow-untyped-defs --ignore-missing-imports --cache-dir "$SCRATCH/mypy" \
+    benches scripts examples
   local archive
   archive=$(package_chart)
   helm lint --strict --quiet "$archive"
@@ -24,6 +29,7 @@ suite_local() {
   need_mcp_sdk
   need openssl openssl
   need_postgres
+  need_pgbouncer
   cargo test --locked --test local -- "$@"
 }
 
@@ -71,6 +77,16 @@ suite_model() {
   done
   kill "$MODEL_PID"
   MODEL_PID=
+}
+
+chaos() {
+  if [ "${1:-}" = --without-claim-check ]; then
+    export EVALYARD_CHAOS_WITHOUT_CLAIM_CHECK=yes
+    shift
+  fi
+  [[ "$*" =~ ^[0-9\ ]*$ ]] || die "seeds are whole numbers; see ./dev help"
+  need_cargo
+  EVALYARD_CHAOS_SEEDS=${*:-1} suite_cluster --nocapture chaos::
 }
 
 suite_package() {

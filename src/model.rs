@@ -13,6 +13,7 @@ mod openai;
 mod retry;
 pub mod scripted;
 mod settings;
+mod surrogates;
 
 pub use address::limits_by_endpoint;
 pub use chat::{Image, Message, Reply, Request, ToolCall, ToolDefinition};

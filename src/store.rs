@@ -15,6 +15,7 @@ mod grounding;
 mod history;
 mod json;
 mod pairs;
+mod pool;
 pub mod private;
 mod profiles;
 mod progress;
@@ -33,9 +34,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use sqlx::{
-    ConnectOptions, Connection, PgConnection, PgPool, Postgres,
+    ConnectOptions, Connection, PgConnection, Postgres,
     migrate::{MigrateError, Migrator},
-    postgres::{PgArguments, PgConnectOptions, PgListener, PgPoolOptions},
+    postgres::{PgArguments, PgListener, PgPoolOptions},
     query::QueryScalar,
     types::Json,
 };
@@ -57,6 +58,7 @@ pub use files::StoredFiles;
 pub use grounding::{Citation, Evidence, GroundingSummary, Quote, RunGrounding, ToolExchange};
 pub use history::Placement;
 pub use pairs::{AddedTasks, Change, Comparison, MovedTask, SpendPerRun};
+pub use pool::PEM_CERTIFICATE;
 pub use profiles::{HistoryEntry, Seed};
 pub use progress::{DeadWorker, Hindrance, Progress};
 pub use prune::Footprint;
@@ -67,39 +69,34 @@ pub use tenants::Credential;
 pub use timings::Timings;
 pub use traces::{EventRow, TaskRow, TryRow};
 
-static MIGRATIONS: Migrator = sqlx::migrate!();
-
-/// Where a URL's `sslrootcert` has this, it is the certificates themselves and not the name of their file.
-pub const PEM_CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----";
+use self::pool::{Pool, connect_options};
 
 /// Row-level security through views needs it.
-const OLDEST_SERVER: i32 = 15;
+const OLDEST_SERVER: u32 = 15;
 
 const UNDEFINED_TABLE: &str = "42P01";
 
 /// The results database. Only its owner can write through this.
 #[derive(Clone)]
 pub struct Store {
-    pool: PgPool,
+    pool: Pool,
 }
 
 impl Store {
     /// Connects on first use.
     pub fn new(url: &str) -> Result<Self> {
         let pool = PgPoolOptions::new().max_connections(6).acquire_timeout(Duration::from_secs(5));
-        Ok(Self { pool: pool.connect_lazy_with(connect_options(url)?) })
+        Ok(Self { pool: Pool(pool.connect_lazy_with(connect_options(url)?)) })
     }
 
     async fn connect(&self) -> Result<PgConnection> {
         // The pool would hide the cause of a refused connection behind its own timeout.
-        let options = self.pool.connect_options();
+        let options = self.pool.0.connect_options();
         let connect = tokio::time::timeout(Duration::from_secs(10), options.connect());
-        let mut connection = async { anyhow::Ok(connect.await??) }
+        let connection = async { anyhow::Ok(connect.await??) }
             .await
             .with_context(|| format!("cannot connect to the database {}", self.describe()))?;
-        let version: i32 = sqlx::query_scalar("SELECT current_setting('server_version_num')::int / 10000")
-            .fetch_one(&mut connection)
-            .await?;
+        let version = connection.server_version_num().context("the database does not say its version")? / 10000;
         ensure!(
             version >= OLDEST_SERVER,
             "the database is PostgreSQL {version}; Evalyard needs {OLDEST_SERVER} or later"
@@ -111,11 +108,11 @@ impl Store {
     pub async fn check_schema(&self) -> Result<()> {
         let mut connection = self.connect().await?;
         let query = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations");
-        let found: Option<i64> = match query.fetch_one(&mut connection).await {
+        let found: Option<i64> = match query.fetch_one(&mut *connection.begin().await?).await {
             Err(sqlx::Error::Database(error)) if error.code().as_deref() == Some(UNDEFINED_TABLE) => None,
             found => found.context("cannot read the schema's version")?,
         };
-        let (name, known) = (self.describe(), MIGRATIONS.iter().map(|migration| migration.version).max());
+        let (name, known) = (self.describe(), migrations().iter().map(|migration| migration.version).max());
         ensure!(found.is_some(), "the database {name} holds no results; `evalyard init-db` creates the tables");
         ensure!(found <= known, "the database {name} is from a newer Evalyard; upgrade this one");
         ensure!(found == known, "the database {name} is from an older Evalyard; upgrade its operator, or run init-db");
@@ -125,12 +122,15 @@ impl Store {
     /// Brings the schema up to date. Any number of processes may do so at once.
     pub async fn migrate(&self) -> Result<()> {
         let mut connection = self.connect().await?;
-        match MIGRATIONS.run_direct(None, &mut connection, false).await {
+        let mut transaction = connection.begin().await?;
+        sqlx::query("SELECT pg_advisory_xact_lock(hashtext('evalyard migrations'))").execute(&mut *transaction).await?;
+        match migrations().run_direct(None, &mut *transaction, false).await {
             Err(MigrateError::VersionMissing(version)) => {
                 bail!("the database has schema version {version}, from a newer Evalyard; upgrade this one")
             }
             outcome => outcome.context("cannot migrate the database")?,
         }
+        transaction.commit().await?;
         Ok(connection.close().await?)
     }
 
@@ -141,14 +141,14 @@ impl Store {
 
     /// Names the database, without its password.
     pub fn describe(&self) -> String {
-        let options = self.pool.connect_options();
+        let options = self.pool.0.connect_options();
         let database = options.get_database().unwrap_or(options.get_username());
         format!("{}:{}/{database}", options.get_host(), options.get_port())
     }
 
     /// Hears of each claim and result. The payload is the batch's owner. Some may be missed.
     pub async fn listen(&self) -> Result<PgListener> {
-        let mut listener = PgListener::connect_with(&self.pool).await?;
+        let mut listener = PgListener::connect_with(&self.pool.0).await?;
         listener.listen("evalyard").await?;
         Ok(listener)
     }
@@ -162,15 +162,9 @@ impl Store {
     }
 }
 
-fn connect_options(url: &str) -> Result<PgConnectOptions> {
-    let advice = "the database URL must look like postgres://user:password@host:5432/database";
-    ensure!(url.starts_with("postgres://") || url.starts_with("postgresql://"), advice);
-    let url: url::Url = url.parse().context(advice)?;
-    let mut options = PgConnectOptions::from_url(&url).context(advice)?;
-    if let Some((_, pem)) =
-        url.query_pairs().find(|(name, text)| name == "sslrootcert" && text.contains(PEM_CERTIFICATE))
-    {
-        options = options.ssl_root_cert_from_pem(pem.as_bytes().into());
-    }
-    Ok(options.application_name("evalyard").disable_statement_logging())
+fn migrations() -> Migrator {
+    let mut migrations = sqlx::migrate!();
+    // Its own lock would be session state.
+    migrations.set_locking(false);
+    migrations
 }

@@ -37,8 +37,10 @@ const TRUST_LEASE_FOR: Duration = Duration::from_secs(15);
 const GATHER_FOR: Duration = Duration::from_millis(250);
 /// How often a worker with nothing to do asks for a free slot.
 const ASK_EVERY: Duration = Duration::from_millis(50);
-/// Longer than `GATHER_FOR`, so that a busy worker keeps its connection.
-const RELEASE_AFTER: Duration = Duration::from_millis(500);
+/// Only a worker that commits all the time, or waits for a slot, keeps its connection.
+const RELEASE_AFTER: Duration = Duration::from_millis(100);
+/// How often a worker that is running something asks for a free slot. It hears of most from its own results.
+const ASK_WHILE_BUSY_EVERY: Duration = Duration::from_secs(1);
 /// How long a worker that holds nothing waits for the database. One that holds results waits for good.
 const IDLE_PATIENCE: Duration = Duration::from_secs(40);
 
@@ -218,8 +220,7 @@ impl Worker<'_> {
     async fn gather(&mut self) {
         let mut due = self.renew_at;
         if self.wants_more() {
-            // A worker that is running something hears of most free slots from its own results.
-            due = due.min(self.last_commit + if self.ledger.is_empty() { ASK_EVERY } else { 2 * RELEASE_AFTER });
+            due = due.min(self.last_commit + if self.ledger.is_empty() { ASK_EVERY } else { ASK_WHILE_BUSY_EVERY });
         }
         let mut release_at = Some(self.last_commit + RELEASE_AFTER);
         if let Some(ask_at) = self.ledger.calls.ask_at() {

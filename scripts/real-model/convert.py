@@ -24,7 +24,7 @@ def tensors(data: bytes) -> Iterator[tuple[str, np.ndarray]]:
         if name != "__metadata__":
             assert info["dtype"] == "BF16", info
             begin, end = info["data_offsets"]
-            halves = np.frombuffer(data[start + begin:start + end], "<u2")
+            halves = np.frombuffer(data[start + begin : start + end], "<u2")
             yield name, (halves.astype(np.uint32) << 16).view(np.float32).reshape(info["shape"])
 
 

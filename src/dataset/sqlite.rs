@@ -119,7 +119,7 @@ fn run(database: &[u8], sql: &str, limits: Limits) -> Result<Rows, QueryError> {
     if !statement.readonly() || statement.column_count() == 0 {
         return Err(QueryError::Refused("the database is read-only; write one SELECT statement".into()));
     }
-    let columns: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+    let columns: Vec<String> = statement.column_names().map(Into::into).collect();
     let (mut found, mut rows, mut bytes) = (statement.query([]).map_err(refused)?, Vec::new(), 0);
     while let Some(row) = found.next().map_err(refused)? {
         let values = (0..columns.len()).map(|column| row.get_ref_unwrap(column));

@@ -49,6 +49,7 @@ pub struct Outgoing {
 }
 
 /// How a call ended, when nothing outside the team went wrong.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum Completion {
     /// `took` is the time of the answered request alone, without waits and failed requests.
     Answered {
@@ -240,7 +241,7 @@ impl Endpoint {
             Some(key) => body.replace(key, HIDDEN),
             None => body.into_owned(),
         };
-        let (mut outcome, usage) = self.decode(response.status().as_u16(), body);
+        let (mut outcome, usage) = self.decode(response.status().as_u16(), super::surrogates::mend(body));
         bill.usage = usage;
         if let Err(failure) = &mut outcome {
             heed_headers(failure, response.headers());

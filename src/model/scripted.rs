@@ -3,6 +3,8 @@
 
 mod anthropic;
 
+mod unreliable;
+
 use std::{
     collections::{HashMap, VecDeque},
     io,
@@ -40,6 +42,7 @@ pub async fn serve(listener: TcpListener) -> io::Result<()> {
         .route("/healthz", get(async || "ok"))
         .layer(DefaultBodyLimit::max(64 << 20))
         .with_state(Ledger::default());
+    let routes = routes.clone().nest("/unreliable", unreliable::routes(routes));
     axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).await
 }
 

@@ -57,7 +57,8 @@ pub fn plan<'a>(
             State::Failed { evicted, .. } => is_wanted(worker) && (*evicted || worker.age >= RESTART_AFTER),
             State::Starting { cause: Some(_), .. } | State::Queued => outdated || nothing_may_start,
             State::Starting { cause: None, patience } => outdated || nothing_may_start && worker.age >= *patience,
-            State::Running => outdated,
+            // To Kubernetes, a frozen worker or one on a lost node runs for good.
+            State::Running => outdated || worker.pod.as_ref().is_some_and(|pod| progress.silent.contains(pod)),
         };
         if delete {
             plan.delete.push(worker);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sqlx::{
-    ConnectOptions, Connection, PgConnection, Postgres,
+    ConnectOptions, Connection, Executor, PgConnection, Postgres, Row,
     postgres::{PgArguments, PgConnectOptions},
     query::QueryScalar,
     types::Json,
@@ -245,10 +245,10 @@ impl WorkerConnection {
     /// Whether the same call may succeed later.
     pub fn is_passing(error: &sqlx::Error) -> bool {
         match error {
-            // Connection, rollback, resources, operator intervention; and a server that is not the primary yet.
-            sqlx::Error::Database(error) => error
-                .code()
-                .is_some_and(|code| ["08", "40", "53", "57", "25006"].iter().any(|class| code.starts_with(class))),
+            // Connection, rollback, resources, operator intervention; a standby; and our own timeout.
+            sqlx::Error::Database(error) => error.code().is_some_and(|code| {
+                ["08", "40", "53", "57", "25006", "25P03"].iter().any(|class| code.starts_with(class))
+            }),
             sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::Tls(_) => true,
             _ => false,
         }
@@ -264,10 +264,13 @@ impl WorkerConnection {
                 Some(connection) => connection,
                 None => self.options.connect().await?,
             };
-            // All rows, because only the end of the reply says that the transaction committed.
-            let mut rows = query.fetch_all(&mut connection).await?;
+            // A worker that freezes before it commits must not keep the batch's row locked.
+            let begin = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '5s'";
+            let mut transaction = connection.begin_with(begin).await?;
+            let row = transaction.fetch_one(query).await?;
+            transaction.commit().await?;
             *idle = Some(connection);
-            rows.pop().ok_or(sqlx::Error::RowNotFound)
+            row.try_get(0)
         };
         tokio::time::timeout(PATIENCE, call).await.map_err(io::Error::from)?
     }

@@ -11,6 +11,8 @@ pub struct Progress {
     pub in_flight: u32,
     /// The workers that hold runs.
     pub workers: Vec<String>,
+    /// The workers that lately lost runs.
+    pub silent: Vec<String>,
     /// Some worker's lease has run out.
     pub expired: bool,
     /// The front of the queue: each task's position, and its runs there.
@@ -64,6 +66,8 @@ impl Store {
         let query = sqlx::query_scalar(
             "SELECT to_jsonb(p) FROM (
                  SELECT held.*, hindrance(b), outage, crashes_in_a_row, last_crash, spent_tokens,
+                     ARRAY(SELECT DISTINCT worker FROM tries
+                           WHERE batch_key = $1 AND outcome = 'lost' AND ended_at > now() - interval '1 hour') AS silent,
                      ARRAY(
                          SELECT jsonb_build_array(position, count(*))
                          FROM (SELECT position FROM queue WHERE batch_key = $1 ORDER BY position

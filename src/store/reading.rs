@@ -16,7 +16,7 @@ type JsonQuery<'a, T> = QueryScalar<'a, Postgres, Json<T>, PgArguments>;
 impl Store {
     /// The database as of one moment, read through indexes.
     pub(super) async fn snapshot(&self) -> Result<Transaction<'static, Postgres>> {
-        Ok(self.pool.begin_with(BEGIN).await?)
+        Ok(self.pool.0.begin_with(BEGIN).await?)
     }
 
     /// Runs a query that gives each row as JSON.

@@ -31,6 +31,7 @@ pub struct Turn<'a> {
 }
 
 /// How the calls of a turn ended.
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
 pub enum Said<'a> {
     /// No event stands for it yet.
     Reply(Reply, Duration),

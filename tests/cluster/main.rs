@@ -2,6 +2,7 @@
 //! `./dev test cluster` provides the cluster.
 
 mod campaigns;
+mod chaos;
 mod commands;
 mod conditions;
 mod datasets;
@@ -11,11 +12,13 @@ mod harness;
 mod manifests;
 mod monitoring;
 mod permissions;
+mod recovery;
 mod results;
 mod resume;
 mod sandbox;
 mod scoring;
 mod spending;
+mod stalls;
 mod tools;
 // Last in the alphabet, and so in the run, because they need the cluster to themselves.
 mod uninstall;

@@ -1,11 +1,13 @@
 //! The rules by which the database hands out runs and takes their results.
 
-use evalyard::store::{Commit, DeadWorker, Demand, LOCAL_OWNER};
+use std::time::Duration;
+
+use evalyard::store::{Claim, Commit, DeadWorker, Demand, LOCAL_OWNER, Outcome, TryReport};
 use futures::future::join_all;
 use serde_json::json;
 
 use crate::harness::{
-    Project,
+    Project, sum,
     worker::{Worker, completed, queue},
 };
 
@@ -91,4 +93,25 @@ async fn a_batch_that_nobody_owns_hands_out_nothing() {
     project.store().await.disown(LOCAL_OWNER).await.unwrap();
     let receipt = worker.claim().await;
     assert_eq!((receipt.demand, receipt.claims.len()), (Demand::Unwanted, 0));
+}
+
+#[tokio::test]
+async fn status_stays_small_when_a_hundred_thousand_tasks_fail() {
+    let project = Project::new().await;
+    project.write("tasks.jsonl", (1..=100_000).map(|n| format!("{}\n", sum(n))).collect::<String>());
+    let execution = json!({"parallelism": 10_000, "retries": 0, "haltAfterCrashes": 0});
+    let spec = json!({"dataset": {"tasks": null, "path": "tasks.jsonl"}, "execution": execution});
+    let key = queue(&project, "default", 0, spec).await;
+    let mut worker = Worker::new(&project.database_url, key, "w");
+    for _ in 0..10 {
+        let crash = |claim: Claim| {
+            let end = Outcome::Crashed { cause: format!("no luck with {}", claim.task.id) }.after(Duration::ZERO);
+            TryReport { run_id: claim.run_id, r#try: 1, answered: true, end: Some(end), ..TryReport::default() }
+        };
+        let reports: Vec<_> = worker.claim().await.claims.into_iter().map(crash).collect();
+        worker.commit(Commit { reports: reports.iter().collect(), ..Commit::default() }).await;
+    }
+    let status = project.evalyard(&["run", "-f", "eval.json", "-ojson"]).await.status();
+    assert_eq!(status["crashed"], 100_000);
+    assert!(status.to_string().len() < 3000, "{status}");
 }

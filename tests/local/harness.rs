@@ -14,7 +14,7 @@ use evalyard::{
     store::{Store, private},
 };
 use serde_json::{Value, json};
-use sqlx::{AssertSqlSafe, Connection, PgConnection, types::Json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions, types::Json};
 use tempfile::TempDir;
 use tokio::process::Command;
 
@@ -92,8 +92,7 @@ impl Project {
     }
 
     pub async fn execute(&self, statements: &str) {
-        let mut connection = PgConnection::connect(&self.database_url).await.unwrap();
-        sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
+        execute(&self.database_url, statements).await;
     }
 
     /// Waits until a query gives `true`. An error counts as not yet, since the tables may not exist.
@@ -161,6 +160,12 @@ impl From<std::process::Output> for Ran {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
+}
+
+pub async fn execute(url: &str, statements: &str) {
+    let options: PgConnectOptions = url.parse().unwrap();
+    let mut connection = PgConnection::connect_with(&options.extra_float_digits(None)).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
 }
 
 pub async fn sql(url: &str, query: &str) -> sqlx::Result<Value> {

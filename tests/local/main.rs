@@ -3,6 +3,7 @@
 mod budgets;
 mod campaigns;
 mod claims;
+mod database;
 mod datasets;
 mod docs;
 #[cfg(target_os = "linux")]

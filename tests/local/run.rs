@@ -122,9 +122,11 @@ async fn a_wrong_key_blocks_the_batch_and_the_right_one_finishes_it() {
 #[tokio::test]
 async fn any_reply_can_be_stored() {
     let project = Project::new().await;
-    let model = Server::start(async |_| says("'); DROP TABLE runs; --\nFINAL ANSWER: a\0b")).await.unwrap();
+    // As text, since no Rust string can hold half of a surrogate pair.
+    let reply = says("'); DROP TABLE runs; --\nFINAL ANSWER: a\0b HALF").0.to_string().replace("HALF", r"\ud83d");
+    let model = Server::start(move |_| std::future::ready(reply.clone())).await.unwrap();
     project.run(&[project.team(json!({"model": {"baseUrl": model.base_url}})), batch("sums", 1, json!({}))]).await.ok();
-    assert_eq!(project.sql("SELECT final_answer, success FROM runs").await, json!([["a\u{fffd}b", false]]));
+    assert_eq!(project.sql("SELECT final_answer, success FROM runs").await, json!([["a\u{fffd}b \u{fffd}", false]]));
 }
 
 #[tokio::test]

@@ -154,7 +154,11 @@ impl Namespace {
     }
 
     fn model_stats(&self) -> Result<Value, String> {
-        fetch(&self.name, "scripted-model:8000", "stats").map(|text| serde_json::from_str(&text).unwrap())
+        self.model_page("stats").map(|text| serde_json::from_str(&text).unwrap())
+    }
+
+    pub fn model_page(&self, path: &str) -> Result<String, String> {
+        fetch(&self.name, "scripted-model:8000", path)
     }
 
     /// The values of the operator's series of this name that have the namespace and these labels.

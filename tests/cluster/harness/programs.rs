@@ -32,6 +32,12 @@ pub fn kubectl_eval(args: &[&str]) -> String {
     run("env", &[&["-u", "EVALYARD_DATABASE_URL", &path, "kubectl", "eval"], args].concat(), "").unwrap()
 }
 
+/// Commands as the manual gives them.
+#[track_caller]
+pub fn shell(script: &str) -> String {
+    run("bash", &["-ec", script], "").unwrap()
+}
+
 /// The rows of a query, each as an object.
 #[track_caller]
 pub fn sql(query: &str) -> Vec<Value> {
@@ -60,4 +66,11 @@ fn run(program: &str, args: &[&str], input: &str) -> Result<String, String> {
     } else {
         Err(format!("{program} {}: {}{}", args.join(" "), text(&output.stdout), text(&output.stderr)))
     }
+}
+
+/// The operator's pod, when it has one replica.
+pub fn operator_pod() -> String {
+    let selector = "--selector=app.kubernetes.io/component=operator";
+    let newest = "jsonpath={.items[-1].metadata.name}";
+    kubectl(&["-n", SYSTEM, "get", "pods", selector, "--sort-by=.metadata.creationTimestamp", "-o", newest])
 }

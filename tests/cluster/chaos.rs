@@ -1,0 +1,93 @@
+//! Two batches run while everything around them breaks; then the promises are checked against the model's own log.
+//! The suite runs one short seed, and `./dev chaos` full ones.
+
+mod faults;
+mod promises;
+
+use std::{env, time::Instant};
+
+use serde_json::{Value, json};
+
+use self::faults::Fault;
+use crate::harness::{Namespace, batch, execute, sums, team};
+
+const BATCHES: [&str; 2] = ["pooled", "per-task"];
+
+#[test]
+fn no_run_is_lost_doubled_or_stuck_whatever_breaks() {
+    let full = env::var("EVALYARD_CHAOS_SEEDS").ok();
+    for seed in full.as_deref().unwrap_or("0").split_whitespace() {
+        let started = Instant::now();
+        let ns = Namespace::alone("chaos");
+        let _sabotage = env::var_os("EVALYARD_CHAOS_WITHOUT_CLAIM_CHECK").map(|_| NoClaimCheck::new());
+        let report = weather(&ns, seed.parse().unwrap(), if full.is_some() { 900 } else { 300 });
+        println!("seed {seed}: {report} in {} s", started.elapsed().as_secs());
+        assert!(
+            report.broken.is_empty(),
+            "seed {seed} broke promises: {:#?}",
+            &report.broken[..report.broken.len().min(10)]
+        );
+    }
+}
+
+fn weather(ns: &Namespace, seed: u64, pooled_tasks: u64) -> promises::Report {
+    let mut team = team(json!({"latencyMs": 400}));
+    let model = &mut team["spec"]["model"];
+    model["baseUrl"] = "http://scripted-model:8000/unreliable/v1".into();
+    model["extraBody"]["user"] = seed.to_string().into();
+    (model["seed"], model["requestTimeout"]) = (1.into(), "3s".into());
+    ns.apply(&team);
+
+    // Narrow at first, so that the work outlasts the faults.
+    let execution = |mode, parallelism| json!({"mode": mode, "parallelism": parallelism, "retries": 10});
+    let mut pooled = execution("Pooled", 6);
+    pooled["workers"] = 2.into();
+    ns.apply(&batch(BATCHES[0], pooled_tasks, json!({"attempts": 2, "execution": pooled})));
+    let others = json!({"name": "others", "tasks": sums(pooled_tasks + 10)[pooled_tasks as usize..]});
+    ns.apply(&batch(BATCHES[1], 0, json!({"attempts": 20, "dataset": others, "execution": execution("PerTask", 2)})));
+    for batch in BATCHES {
+        ns.has_completed(batch, 1);
+    }
+
+    let mut dice = fastrand::Rng::with_seed(seed);
+    let mut snapshots: Vec<Value> = Vec::new();
+    let frozen = faults::freeze(ns, BATCHES[dice.usize(..2)]);
+    let mut schedule = Fault::all(&BATCHES);
+    dice.shuffle(&mut schedule);
+    let mut twin = None;
+    for fault in schedule {
+        snapshots.extend(promises::snapshot(ns));
+        twin = fault.inject(ns, &frozen).or(twin);
+        frozen.thaw_if_replaced();
+        std::thread::sleep(std::time::Duration::from_millis(dice.u64(..1000)));
+    }
+    ns.eventually("the frozen worker's lease to run out", || frozen.thaw_if_replaced().then_some(()));
+
+    for (batch, parallelism) in BATCHES.into_iter().zip([200, 60]) {
+        ns.edit(batch, json!({"execution": {"parallelism": parallelism}}));
+    }
+    let statuses = BATCHES.map(|batch| ns.completed(batch));
+    drop(twin);
+    promises::check(ns, &statuses, &snapshots)
+}
+
+/// Takes out of the database the check that a reported try is still open, to show that the promises can fail.
+struct NoClaimCheck {
+    original: String,
+}
+
+impl NoClaimCheck {
+    fn new() -> Self {
+        let original = execute("SELECT pg_get_functiondef('apply_reports'::regproc)");
+        let unchecked = original.replace("AND t.outcome IS NULL", "");
+        assert_ne!(unchecked, original);
+        execute(&unchecked);
+        Self { original }
+    }
+}
+
+impl Drop for NoClaimCheck {
+    fn drop(&mut self) {
+        execute(&self.original);
+    }
+}
