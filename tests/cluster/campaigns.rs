@@ -12,7 +12,12 @@ fn named_team(number: u32, prompt: &str) -> Value {
 }
 
 fn finished(ns: &Namespace, runs: usize) -> Value {
-    ns.eventually(&format!("{runs} runs"), || (ns.runs("1", "status = 'completed'").len() >= runs).then_some(()));
+    // Patience is for each step, so a slow machine fails only if the grid stands still.
+    let mut done = 0;
+    while done < runs {
+        let more = || Some(ns.runs("1", "status = 'completed'").len()).filter(|now| *now > done);
+        done = ns.eventually(&format!("more than {done} of {runs} runs"), more);
+    }
     ns.campaign_when("grid", "finished", |status| status["phase"] == "Completed")
 }
 
