@@ -52,7 +52,7 @@ spec:
             description: A team of agents, which an EvalBatch measures.
             properties:
               agents:
-                description: The agents. One is enough.
+                description: The agents. One is enough, and an `External` team has none.
                 items:
                   description: One member of a team.
                   properties:
@@ -352,6 +352,102 @@ spec:
                     minLength: 1
                     type: string
                 type: object
+              external:
+                description: The agent of an `External` team.
+                nullable: true
+                properties:
+                  apiKeySecretRef:
+                    description: 'The service''s key, which is sent as `Authorization: Bearer KEY`.'
+                    nullable: true
+                    properties:
+                      key:
+                        description: The entry's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      name:
+                        description: The Secret's name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - key
+                    - name
+                    type: object
+                  command:
+                    description: The program and its arguments. It is started once for each run, and no shell reads them.
+                    items:
+                      type: string
+                    maxItems: 256
+                    minItems: 1
+                    type: array
+                  env:
+                    description: The program's environment variables.
+                    items:
+                      description: An environment variable, written as in a pod.
+                      properties:
+                        name:
+                          description: The variable's name.
+                          maxLength: 253
+                          minLength: 1
+                          pattern: ^[A-Za-z_][A-Za-z0-9_.-]*$
+                          type: string
+                        value:
+                          description: The value. It is stored with the results, so keep keys in `valueFrom`.
+                          nullable: true
+                          type: string
+                        valueFrom:
+                          description: Takes the value from a Secret.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: With no cluster, the value is that of the environment variable named by `key`.
+                              properties:
+                                key:
+                                  description: The entry's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                      required:
+                      - name
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set either value or valueFrom
+                        rule: has(self.value) != has(self.valueFrom)
+                    maxItems: 64
+                    type: array
+                  image:
+                    description: |-
+                      The image that the program runs in on a cluster; by default the sandbox's default image. With no cluster, it
+                      runs on this machine, in the manifest's folder.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  url:
+                    description: The address of a service, to which each task is posted.
+                    maxLength: 2048
+                    nullable: true
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an http:// or https:// address with no user or password; a key goes in apiKeySecretRef
+                      rule: self.matches('^https?://[^/?#@ ]+([/?][^# ]*)?$')
+                type: object
+                x-kubernetes-validations:
+                - message: set either command or url
+                  rule: has(self.command) != has(self.url)
               graph:
                 description: The edges of a `Graph` team.
                 nullable: true
@@ -410,7 +506,8 @@ spec:
                     type: array
                 type: object
               model:
-                description: The model of every agent that names no other.
+                description: The model of every agent that names no other. An `External` team that calls no model needs none.
+                nullable: true
                 properties:
                   apiKeySecretRef:
                     description: Where the API key is. `evalyard run` reads the environment variable named by `key` instead.
@@ -1351,24 +1448,27 @@ spec:
                 default: RoundRobin
                 description: |-
                   Who speaks next: the agents in the order listed (`RoundRobin`), the one that a model picks (`Selector`), the
-                  one that was handed over to (`Swarm`), or those that edges lead to (`Graph`).
+                  one that was handed over to (`Swarm`), or those that edges lead to (`Graph`). An `External` team is a
+                  program or service of your own.
                 enum:
                 - RoundRobin
                 - Selector
                 - Swarm
                 - Graph
+                - External
                 type: string
-            required:
-            - agents
-            - model
             type: object
             x-kubernetes-validations:
+            - message: 'spec.model is required; add it, such as {name: gpt-5-mini}'
+              rule: has(self.model) || (has(self.topology) && self.topology == 'External')
+            - message: 'spec.agents is required; add an agent, such as {name: solver}'
+              rule: has(self.agents) || (has(self.topology) && self.topology == 'External')
             - message: termination.approveBy names an agent that the team lacks; use names from spec.agents
-              rule: '!has(self.termination) || !has(self.termination.approveBy) || self.termination.approveBy.all(n, self.agents.exists(a, a.name == n))'
+              rule: '!has(self.termination) || !has(self.termination.approveBy) || !has(self.agents) || self.termination.approveBy.all(n, self.agents.exists(a, a.name == n))'
             - message: termination.stopAfter names an agent that the team lacks; use names from spec.agents
-              rule: '!has(self.termination) || !has(self.termination.stopAfter) || self.termination.stopAfter.all(n, self.agents.exists(a, a.name == n))'
+              rule: '!has(self.termination) || !has(self.termination.stopAfter) || !has(self.agents) || self.termination.stopAfter.all(n, self.agents.exists(a, a.name == n))'
             - message: answer.from names an agent that the team lacks; use names from spec.agents
-              rule: '!has(self.answer) || !has(self.answer.from) || self.answer.from.all(n, self.agents.exists(a, a.name == n))'
+              rule: '!has(self.answer) || !has(self.answer.from) || !has(self.agents) || self.answer.from.all(n, self.agents.exists(a, a.name == n))'
           status:
             default:
               observedGeneration: -1

@@ -7,6 +7,7 @@ CHART=$ROOT/charts/evalyard
 IMAGE=docker.io/library/evalyard:$(sed -n 's/^appVersion: "\(.*\)"/\1/p' "$CHART/Chart.yaml")
 POSTGRES_IMAGE=docker.io/library/$(sed -n 's/^  image: \(postgres:.*\)/\1/p' "$CHART/values.yaml")
 SANDBOX_IMAGE=$(grep -om1 'docker.io/library/python:[^"]*' "$ROOT/src/api/sandbox.rs")
+AGENTS_IMAGE=docker.io/library/evalyard-agents:1
 
 KIND_KUBECONFIG=$CACHE/kind.kubeconfig
 
@@ -32,6 +33,11 @@ kind_down() {
 kind_load() {
   docker build --build-arg "PROFILE=$1" -t "$IMAGE" "$ROOT"
   kind load docker-image --name evalyard "$IMAGE"
+}
+
+kind_load_agents() {
+  docker build -t "$AGENTS_IMAGE" "$ROOT/examples/external"
+  kind load docker-image --name evalyard "$AGENTS_IMAGE"
 }
 
 minicluster() { "$ROOT/scripts/minicluster" "$@"; }
@@ -80,6 +86,24 @@ minicluster_load_prometheus() {
   install -d "$SCRATCH/prometheus-image/opt"
   mv "$SCRATCH/prometheus-image$program" "$SCRATCH/prometheus-image/opt/"
   minicluster image docker.io/prom/prometheus:v2.42.0 "$SCRATCH/prometheus-image" /opt/prometheus
+}
+
+# Stands in for the image of examples/external/Dockerfile, with the Python that the local tests use.
+minicluster_load_agents() {
+  need_frameworks
+  local python=$CACHE/frameworks/bin/python files=$SCRATCH/agents real library packages parts
+  # The image is read-only, so what it imports is compiled here.
+  (cd "$ROOT/examples/external" && OPENAI_API_KEY=none "$python" -c 'import autogen_team, langgraph_agent')
+  real=$(realpath "$python")
+  library=$("$python" -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+  packages=$("$python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+  mapfile -t parts < <(find "$library" "$packages" -mindepth 1 -maxdepth 1 -regextype posix-extended \
+    ! -regex '.*/(site-packages|test|idlelib|config-[^/]*|pip|setuptools|mypyc?|[^/]*__mypyc[^/]*|anthropic)')
+  "$ROOT/scripts/rootfs" "$files" "$real" "${parts[@]}"
+  ln -sfn "$real" "$files/usr/bin/python3"
+  echo "import site; site.addsitedir('$packages'); site.addsitedir('/agents')" >"$files$library/sitecustomize.py"
+  install -D -m 644 -t "$files/agents" "$ROOT"/examples/external/*.py
+  minicluster image "$AGENTS_IMAGE" "$files" python3
 }
 
 # Only the last crate is built for static linking, so the dependencies are shared with `cargo test`,

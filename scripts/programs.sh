@@ -68,7 +68,7 @@ need_python() {
   local home=$CACHE/$1
   shift
   [ "$(cat "$home/packages" 2>/dev/null)" != "$*" ] || return 0
-  say "Installing $* in $home"
+  say "Installing Python packages in $home"
   if ! python3 -m venv --clear "$home" >/dev/null 2>&1; then
     need_micromamba
     rm -rf "$home"
@@ -80,6 +80,13 @@ need_python() {
 
 # The official SDK, with which the tests make an MCP server.
 need_mcp_sdk() { need_python mcp mcp==2.4.1; }
+
+# AutoGen and LangGraph for examples/external, and Anthropic's SDK. Few of their files are ever imported.
+need_frameworks() {
+  local pins
+  mapfile -t pins < <(grep -v '^#' "$ROOT/examples/external/requirements.txt")
+  need_python frameworks --no-deps --no-compile "${pins[@]}" anthropic==2.25.0 docstring-parser==0.18.0
+}
 
 # Unpacked, not installed, which would start it as a service.
 need_pgbouncer() {

@@ -14,6 +14,9 @@ suite_lint() {
   "$CACHE/linters/bin/ruff" format --check --quiet --no-cache .
   "$CACHE/linters/bin/mypy" --disallow-untyped-defs --ignore-missing-imports --cache-dir "$SCRATCH/mypy" \
     benches scripts examples
+  need_frameworks
+  "$CACHE/linters/bin/mypy" --strict --python-executable "$CACHE/frameworks/bin/python" --cache-dir "$CACHE/mypy" \
+    examples/external tests/local/external
   local archive
   archive=$(package_chart)
   helm lint --strict --quiet "$archive"
@@ -27,6 +30,7 @@ suite_unit() {
 
 suite_local() {
   need_mcp_sdk
+  need_frameworks
   need openssl openssl
   need_postgres
   need_pgbouncer
@@ -44,6 +48,7 @@ suite_cluster() {
   deploy "${EVALYARD_PROFILE:-dev}"
   "${DRIVER}_load_prometheus"
   need openssl openssl
+  "${DRIVER}_load_agents"
   # The tests mostly wait for Kubernetes, so there can be more of them than cores.
   RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- "$@"
 }

@@ -8,6 +8,7 @@ mod dataset;
 mod duration;
 mod endpoint;
 mod execution;
+mod external;
 mod manifest;
 mod model;
 mod sandbox;
@@ -31,6 +32,7 @@ pub use dataset::{ConfigMapKey, Dataset, DatasetFormat, Document, Fields, Inline
 pub use duration::Duration;
 pub use endpoint::Endpoint;
 pub use execution::{Execution, Mode, WorkerPod};
+pub use external::External;
 pub use manifest::Manifests;
 pub use model::{MaxTokensField, Model, ModelOverride, Price, Protocol, SecretKeyRef};
 pub use sandbox::{Program, Sandbox, Size, Variable, VariableSource};

@@ -17,6 +17,7 @@ pub mod sidecar;
 mod tests;
 mod view;
 mod wire;
+mod workspace;
 
 use std::{
     collections::BTreeMap,
@@ -31,6 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use output::{Ending, Output};
 pub use process::{Exit, Process};
 pub use sidecar::Sidecar;
+pub use workspace::Workspace;
 
 use self::host::Host;
 use crate::api::{self, Program};
@@ -109,7 +111,27 @@ impl Sandbox {
 
     /// Starts a program. If there are `files`, it finds them in the folder that `FILES_VARIABLE` names.
     pub async fn start(&self, program: &Program, files: &[File]) -> Result<Process, Error> {
-        let mut env: BTreeMap<_, _> = program.literals().map(|(name, value)| (name.clone(), value.clone())).collect();
+        self.start_with(program, BTreeMap::new(), files).await
+    }
+
+    /// A fresh folder that holds `files`, where `program` runs.
+    pub async fn workspace(&self, program: &Program, files: &[File]) -> Result<Workspace, Error> {
+        match &self.0 {
+            Place::Here(_) => Workspace::here(files).await,
+            Place::Sidecars(sockets) => {
+                Workspace::in_sidecar(&Sidecar::Program(program.clone()).socket(sockets), files).await
+            }
+        }
+    }
+
+    /// As `start`, with variables for this one start.
+    pub async fn start_with(
+        &self,
+        program: &Program,
+        mut env: BTreeMap<String, String>,
+        files: &[File],
+    ) -> Result<Process, Error> {
+        env.extend(program.literals().map(|(name, value)| (name.clone(), value.clone())));
         match &self.0 {
             Place::Here(host) => {
                 for (name, secret) in program.secrets() {

@@ -8,6 +8,7 @@ pub mod autogen;
 mod conversation;
 mod evaluator;
 mod event;
+mod external;
 mod graph;
 mod handoff;
 mod identity;
@@ -33,6 +34,7 @@ pub use validation::{InvalidTeam, validate};
 use self::{
     agent::{Agent, Role},
     evaluator::Evaluator,
+    external::External,
     graph::Graph,
     selector::Selector,
     turn::Stage,
@@ -141,14 +143,18 @@ enum Order {
     Selector(Box<Selector>),
     Swarm,
     Graph(Graph),
+    /// The team's own program decides.
+    External(Box<External>),
 }
 
 /// Where the team's code and programs run on a cluster.
 pub fn sidecars(spec: &EvalTeamSpec) -> impl Iterator<Item = Sidecar> {
     let sandbox = || Sidecar::Sandbox { image: spec.sandbox.image.clone() };
-    spec.used_tools().filter_map(move |tool| {
+    let of_external = spec.external.as_ref().and_then(|external| external.program()).map(Sidecar::Program);
+    let of_tools = spec.used_tools().filter_map(move |tool| {
         tool.program().cloned().map(Sidecar::Program).or_else(|| code::is_sandboxed(&tool).then(sandbox))
-    })
+    });
+    of_tools.chain(of_external)
 }
 
 impl Team {
@@ -175,6 +181,10 @@ impl Team {
             agents.push(Agent { role: Role::new(spec, agent), client });
         }
         let order = match (spec.topology, spec.selector_model()) {
+            _ if let Some(external) = &spec.external => {
+                let client = spec.model.clone().map(|model| connect(model, "the team")).transpose()?;
+                Order::External(Box::new(External::new(spec, external, client, secrets, sandbox).map_err(InvalidTeam)?))
+            }
             (_, Some(model)) => Order::Selector(Box::new(Selector::new(spec, connect(model, "the selector")?))),
             (Topology::Swarm, _) => Order::Swarm,
             (Topology::Graph, _) => Order::Graph(Graph::new(spec)),
@@ -196,6 +206,9 @@ impl Team {
     /// Runs one attempt at one task. Dropping the future stops the run, and records a request in flight.
     pub async fn run(&self, assignment: &Assignment, trace: &dyn Trace) -> Result<Conclusion, Fault> {
         let Rendered { task, systems } = self.prompts.render(assignment)?;
+        if let Order::External(external) = &self.order {
+            return Box::pin(external.run(&task, assignment, trace)).await;
+        }
         let tools = tool_use::ToolUse::open(&self.toolbox, &self.agents, assignment, trace).await?;
         let attached = attachments::Attached::to(assignment).await?;
         let stage = Stage { team: self, assignment, trace, tools, systems };

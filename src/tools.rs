@@ -6,15 +6,16 @@ pub mod code;
 mod command;
 mod context;
 pub mod document;
-mod endpoint;
+pub mod endpoint;
 mod fetch_url;
 mod http_tool;
 pub mod image;
 mod mcp;
 mod parts;
-mod patience;
+pub mod patience;
 mod read_file;
 mod search_documents;
+mod secrets;
 mod sql;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ use serde::de::DeserializeOwned;
 
 pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
 pub use context::{Context, Materials};
+pub use secrets::Secrets;
 pub use toolbox::{Offer, Toolbox};
 pub use validation::{check, fits_a_tool_name, known};
 

@@ -163,6 +163,13 @@ pub struct Price {
     pub cache_write_per_million: Option<f64>,
 }
 
+/// What overrides are laid over in a team that has no model. It is not valid until one of them names it.
+impl Default for Model {
+    fn default() -> Self {
+        serde_json::from_value(serde_json::json!({"name": ""})).expect("only the name is required")
+    }
+}
+
 impl Model {
     /// This model under an override. A key never follows a model to another address.
     pub fn with(&self, over: &ModelOverride) -> Self {

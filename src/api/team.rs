@@ -10,8 +10,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ConfigMapKey, Duration, Evaluator, Graph, Handoff, Model, ModelOverride, Sandbox, SecretKeyRef, Selector, Tool,
-    Topology,
+    ConfigMapKey, Duration, Evaluator, External, Graph, Handoff, Model, ModelOverride, Sandbox, SecretKeyRef, Selector,
+    Tool, Topology,
 };
 
 /// A team of agents, which an EvalBatch measures.
@@ -36,16 +36,20 @@ use super::{
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp")
 )]
 #[x_kube(
+    validation = unless_external("model", "spec.model is required; add it, such as {name: gpt-5-mini}"),
+    validation = unless_external("agents", "spec.agents is required; add an agent, such as {name: solver}"),
     validation = names_agents("termination", "approveBy"),
     validation = names_agents("termination", "stopAfter"),
     validation = names_agents("answer", "from"),
 )]
 #[serde(rename_all = "camelCase")]
 pub struct EvalTeamSpec {
-    /// The model of every agent that names no other.
-    pub model: Model,
+    /// The model of every agent that names no other. An `External` team that calls no model needs none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Model>,
     /// Who speaks next: the agents in the order listed (`RoundRobin`), the one that a model picks (`Selector`), the
-    /// one that was handed over to (`Swarm`), or those that edges lead to (`Graph`).
+    /// one that was handed over to (`Swarm`), or those that edges lead to (`Graph`). An `External` team is a
+    /// program or service of your own.
     #[serde(default)]
     pub topology: Topology,
     /// Settings of a `Selector` team.
@@ -54,6 +58,9 @@ pub struct EvalTeamSpec {
     /// The edges of a `Graph` team.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub graph: Option<Graph>,
+    /// The agent of an `External` team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub external: Option<External>,
     /// Comes before every agent's prompt. A template over the task's fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preamble: Option<String>,
@@ -64,7 +71,8 @@ pub struct EvalTeamSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1))]
     pub task_template: Option<String>,
-    /// The agents. One is enough.
+    /// The agents. One is enough, and an `External` team has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(min = 1, max = 64))]
     #[x_kube(validation = unique_names("two agents have the same name; rename one"))]
     pub agents: Vec<Agent>,
@@ -254,18 +262,23 @@ impl Default for EvalTeamStatus {
 impl EvalTeamSpec {
     /// This team under a batch's override. The agents' own overrides still come last.
     pub fn with_model(&self, over: &ModelOverride) -> Self {
-        Self { model: self.model.with(over), ..self.clone() }
+        Self { model: Some(self.model_under(Some(over))), ..self.clone() }
+    }
+
+    fn model_under(&self, over: Option<&ModelOverride>) -> Model {
+        let model = self.model.clone().unwrap_or_default();
+        over.map(|over| model.with(over)).unwrap_or(model)
     }
 
     /// The model that an agent calls.
     pub fn model_of(&self, agent: &Agent) -> Model {
-        agent.model.as_ref().map_or_else(|| self.model.clone(), |over| self.model.with(over))
+        self.model_under(agent.model.as_ref())
     }
 
     /// The model that picks speakers, if there is one.
     pub fn selector_model(&self) -> Option<Model> {
         let over = self.selector.as_ref().and_then(|selector| selector.model.as_ref());
-        (self.topology == Topology::Selector).then(|| over.map_or_else(|| self.model.clone(), |it| self.model.with(it)))
+        (self.topology == Topology::Selector).then(|| self.model_under(over))
     }
 
     /// The agents that take turns, each with its place in `agents`.
@@ -273,9 +286,10 @@ impl EvalTeamSpec {
         self.agents.iter().enumerate().filter(|(_, agent)| agent.evaluator.is_none())
     }
 
-    /// The models that are called: one for each agent, then the selector's.
+    /// The models that are called: one for each agent, then the selector's; or that of an `External` team.
     pub fn models(&self) -> impl Iterator<Item = Model> {
-        self.agents.iter().map(|agent| self.model_of(agent)).chain(self.selector_model())
+        let of_external = self.model.clone().filter(|_| self.topology == Topology::External);
+        self.agents.iter().map(|agent| self.model_of(agent)).chain(self.selector_model()).chain(of_external)
     }
 
     /// The entry of `tools` with this name, or else the built-in tool as it comes.
@@ -292,20 +306,25 @@ impl EvalTeamSpec {
     /// The Secret entries that a run reads.
     pub fn secret_refs(&self) -> BTreeSet<SecretKeyRef> {
         let of_tools = self.used_tools().flat_map(|tool| tool.secret_refs().cloned().collect::<Vec<_>>());
-        self.models().filter_map(|model| model.api_key_secret_ref).chain(of_tools).collect()
+        let of_external = self.external.iter().flat_map(External::secret_refs).cloned();
+        self.models().filter_map(|model| model.api_key_secret_ref).chain(of_tools).chain(of_external).collect()
     }
 
     /// This frozen team with the address, key, price and request timeout that `current` gives each of
     /// its models. A model that `current` no longer names keeps its own. The conditions do not change.
     pub fn with_live_settings_of(&self, current: &Self) -> Self {
         let refresh = |frozen: Model, counterpart: Option<Model>| {
-            let mut candidates = counterpart.into_iter().chain([current.model.clone()]);
+            let mut candidates = counterpart.into_iter().chain(current.model.clone());
             candidates
                 .find(|live| live.name == frozen.name)
                 .map(|live| frozen.with_live_settings_of(&live))
                 .unwrap_or(frozen)
         };
-        let mut team = Self { model: refresh(self.model.clone(), None), ..self.clone() };
+        let mut team = Self { model: self.model.clone().map(|model| refresh(model, None)), ..self.clone() };
+        let agent_of = |team: &Self| team.external.as_ref().map(External::without_secrets);
+        if agent_of(self) == agent_of(current) {
+            team.external.clone_from(&current.external);
+        }
         for (index, agent) in self.agents.iter().enumerate() {
             let counterpart = current.agents.iter().find(|other| other.name == agent.name);
             let wanted = refresh(self.model_of(agent), counterpart.map(|other| current.model_of(other)));
@@ -353,8 +372,14 @@ fn unique_names(message: &str) -> Rule {
     Rule::new("self.all(a, self.exists_one(b, b.name == a.name))").message(message)
 }
 
+fn unless_external(field: &str, message: &str) -> Rule {
+    Rule::new(format!("has(self.{field}) || (has(self.topology) && self.topology == 'External')")).message(message)
+}
+
 fn names_agents(section: &str, field: &str) -> Rule {
     let list = format!("self.{section}.{field}");
-    Rule::new(format!("!has(self.{section}) || !has({list}) || {list}.all(n, self.agents.exists(a, a.name == n))"))
-        .message(format!("{section}.{field} names an agent that the team lacks; use names from spec.agents").as_str())
+    Rule::new(format!(
+        "!has(self.{section}) || !has({list}) || !has(self.agents) || {list}.all(n, self.agents.exists(a, a.name == n))"
+    ))
+    .message(format!("{section}.{field} names an agent that the team lacks; use names from spec.agents").as_str())
 }

@@ -12,6 +12,7 @@ pub enum Topology {
     Selector,
     Swarm,
     Graph,
+    External,
 }
 
 /// How a model picks the next speaker.

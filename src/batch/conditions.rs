@@ -56,7 +56,8 @@ pub fn placement(spec: &EvalBatchSpec, record: &BatchRecord) -> Placement {
     let profile = history.profile.unwrap_or_else(|| {
         let selection = &canonical::hash(&canonical::form(&spec.select.sorted()))[..8];
         let selection = if spec.select.is_everything() { String::new() } else { format!("@{selection}") };
-        let (model, dataset) = (&record.settings.team.model.name, &spec.dataset.name);
+        let model = record.settings.team.model.as_ref().map_or("-", |model| &model.name);
+        let dataset = &spec.dataset.name;
         format!("{}/{model}/{dataset}{selection}/{}", spec.team, record.scoring.scorer())
     });
     // Replayed replies are no new measurement, so they stay out of the record's streaks and baselines.

@@ -72,7 +72,7 @@ pub fn cells(campaign: &EvalCampaign, inputs: &Inputs, round: Option<Timestamp>)
             spec.select = overlaid(json!(spec.select), canonical::form(&selection.select));
         }
         if let Some(entry) = model {
-            spec.model = Some(combined(&named.model, spec.model.as_ref(), &entry.model));
+            spec.model = Some(combined(&named.model.clone().unwrap_or_default(), spec.model.as_ref(), &entry.model));
         }
         let team = batch::effective_team(spec, named);
         team::validate(&team).map_err(|problem| refuse(problem.to_string()))?;

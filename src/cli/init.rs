@@ -125,7 +125,7 @@ mod tests {
             let Manifests { teams, batches, .. } = Manifests::read(&[folder.path().into()]).unwrap();
             assert_eq!(teams[0].metadata.name.as_ref(), Some(&batches[0].0.spec.team));
             assert_eq!(
-                teams[0].spec.model.api_key_secret_ref.as_ref().map(|secret| &*secret.key),
+                teams[0].spec.model.as_ref().unwrap().api_key_secret_ref.as_ref().map(|secret| &*secret.key),
                 provider.preset().key
             );
         }
@@ -136,7 +136,10 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         Init { model: Some("a: {b} #\"c".into()), ..init(&folder) }.run().unwrap();
         assert!(init(&folder).run().unwrap_err().to_string().contains("already exists"));
-        assert_eq!(Manifests::read(&[folder.path().into()]).unwrap().teams[0].spec.model.name, "a: {b} #\"c");
+        assert_eq!(
+            Manifests::read(&[folder.path().into()]).unwrap().teams[0].spec.model.as_ref().unwrap().name,
+            "a: {b} #\"c"
+        );
     }
 
     #[test]

@@ -10,7 +10,7 @@ use super::Usage;
 use crate::api::Model;
 
 /// Fields that servers refuse in a request without tools.
-const TOOL_SETTINGS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
+pub(super) const TOOL_SETTINGS: [&str; 2] = ["tool_choice", "parallel_tool_calls"];
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -102,6 +102,13 @@ pub struct ToolCall {
     pub arguments: String,
     /// What the provider wants back unchanged beside this call.
     pub(super) echo: Option<Box<RawValue>>,
+}
+
+impl ToolCall {
+    /// A call that no provider needs back.
+    pub fn new(id: String, name: String, arguments: String) -> Self {
+        Self { id, name, arguments, echo: None }
+    }
 }
 
 /// Servers check the history too, so a malformed name or arguments would fail every later request.

@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Completion, Endpoint, Fault, Message, Meter, Outgoing, Request, anthropic, meter::guess_tokens, openai};
+use super::{
+    Completion, Endpoint, Fault, Message, Meter, Outgoing, Relayed, Request, anthropic, meter::guess_tokens, openai,
+};
 use crate::api::{Model, Protocol};
 
 /// About what providers count for an image of a megapixel.
-const TOKENS_PER_IMAGE: u64 = 1_500;
+pub(super) const TOKENS_PER_IMAGE: u64 = 1_500;
+pub(super) const PROBE: &str = "Reply with OK.";
 
 pub struct Client {
     endpoint: Endpoint,
@@ -28,13 +31,31 @@ impl Client {
         // A prompt may quote the task, so the probe has one of its own.
         let probe = || {
             let system = request.system.map(|_| "Be brief.");
-            self.encode(Request { system, messages: &[Message::User("Reply with OK.".into())], ..request })
+            self.encode(Request { system, messages: &[Message::User(PROBE.into())], ..request })
         };
         let mut completion = self.endpoint.call(&self.encode(request), &probe, time_left, meter).await?;
         if let Completion::Answered { reply, .. } = &mut completion {
             reply.cost_usd = self.endpoint.model().price.and_then(|price| reply.billed().cost_usd(price));
         }
         Ok(completion)
+    }
+
+    /// As `complete`, for a request that is in the model's protocol already.
+    pub async fn relay(
+        &self,
+        request: &Relayed,
+        attempt: u32,
+        time_left: Duration,
+        meter: &dyn Meter,
+    ) -> Result<Completion, Fault> {
+        let model = self.model();
+        let limit_field = if model.protocol == Protocol::OpenAI { self.openai.max_tokens_field } else { "max_tokens" };
+        let probe = || request.probe(model, limit_field, attempt);
+        self.endpoint.call(&request.outgoing(model, limit_field, attempt), &probe, time_left, meter).await
+    }
+
+    pub fn model(&self) -> &Model {
+        self.endpoint.model()
     }
 
     fn encode(&self, request: Request) -> Outgoing {

@@ -75,7 +75,7 @@ pub async fn start(
     Ok(Process { stdin: Box::new(stdin), stdout: Box::new(stdout), exit })
 }
 
-async fn ask(socket: &Path, request: Request) -> Result<UnixStream, Error> {
+pub async fn ask(socket: &Path, request: Request) -> Result<UnixStream, Error> {
     let deadline = Instant::now() + PATIENCE;
     let mut stream = loop {
         match UnixStream::connect(socket).await {
@@ -91,11 +91,11 @@ async fn ask(socket: &Path, request: Request) -> Result<UnixStream, Error> {
     Ok(stream)
 }
 
-async fn answer<T: serde::de::DeserializeOwned>(stream: &mut UnixStream) -> Result<T, Error> {
+pub async fn answer<T: serde::de::DeserializeOwned>(stream: &mut UnixStream) -> Result<T, Error> {
     wire::read(stream).await.map_err(lost)?
 }
 
-fn lost(error: io::Error) -> Error {
+pub fn lost(error: io::Error) -> Error {
     Error::Unavailable(format!(
         "its sidecar stopped ({error}); if it ran out of memory, raise execution.pod.sidecarResources"
     ))

@@ -16,7 +16,7 @@ use tokio::{
 use tokio_util::io::StreamReader;
 
 use super::{
-    Error, Process,
+    Error, Process, Workspace,
     host::{Folder, Host},
     session,
     wire::{self, Request},
@@ -102,6 +102,7 @@ impl Server {
                 };
                 wire::write(&mut stream, &output).await
             }
+            Request::Workspace => Workspace::serve(stream).await,
             Request::Start { command, env } => {
                 let started = self.host.start(&command, &env, &wire::read_files(&mut stream).await?).await;
                 match started {

@@ -20,6 +20,8 @@ pub enum Request {
     Run { folder: PathBuf, limits: Limits, command: Vec<String> },
     /// Files follow. After the answer, input and output flow as streams, and an `Exit` comes last.
     Start { command: Vec<String>, env: BTreeMap<String, String> },
+    /// Files follow. The answer is its path. After that, each frame is answered with the next part of its journal.
+    Workspace,
 }
 
 /// The sidecar runs the user's code, so the worker does not take its word for how much memory to set aside.

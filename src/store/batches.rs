@@ -143,7 +143,8 @@ impl Store {
         let team = &new.settings.team;
         sqlx::query(
             "INSERT INTO teams (namespace, team_id, name, agents, topology, prompt_bundle_hash, config_full)
-             VALUES ($1, $2, $3, $4::jsonb -> 'agents', $5::jsonb #>> '{}', $6, $4::jsonb) ON CONFLICT DO NOTHING",
+             VALUES ($1, $2, $3, coalesce($4::jsonb -> 'agents', '[]'), $5::jsonb #>> '{}', $6, $4::jsonb)
+             ON CONFLICT DO NOTHING",
         )
         .bind(new.namespace)
         .bind(&new.team.team_id)
@@ -173,9 +174,9 @@ impl Store {
         .bind(json(new.conditions))
         .bind(json(new.scoring))
         .bind(json(new.census))
-        .bind(&team.model.name)
-        .bind(team.model.temperature)
-        .bind(team.model.seed_for(1))
+        .bind(team.model.as_ref().map(|model| &model.name))
+        .bind(team.model.as_ref().and_then(|model| model.temperature))
+        .bind(team.model.as_ref().and_then(|model| model.seed_for(1)))
         .bind(i64::from(team.termination.max_messages))
         .bind(new.positions)
         .bind(i64::try_from(new.census.values().map(Family::excluded).sum::<u64>())?)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::model::{Reply, ToolCall, Usage};
@@ -12,7 +12,7 @@ const MAX_TEXT_BYTES: usize = 64 << 10;
 /// The most bytes of a name or a reason that a model or its server made up.
 const MAX_LABEL_BYTES: usize = 256;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum MessageType {

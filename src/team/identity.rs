@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{handoff, prompts, selector};
 use crate::{
-    api::{EvalTeamSpec, Tool, Topology, canonical},
+    api::{EvalTeamSpec, External, Tool, Topology, canonical},
     tools,
 };
 
@@ -16,6 +16,7 @@ pub fn conditions(spec: &EvalTeamSpec) -> Value {
     if !spec.used_tools().any(|tool| tools::code::is_sandboxed(&tool)) {
         relevant.sandbox = Default::default();
     }
+    relevant.external = spec.external.as_ref().map(External::without_secrets);
     relevant.termination.approve_by.sort();
     relevant.termination.stop_after.sort();
     relevant.termination.handoff_to.sort();
@@ -32,7 +33,9 @@ pub fn conditions(spec: &EvalTeamSpec) -> Value {
     }
 
     let mut form = canonical::form(&relevant);
-    form["model"] = spec.model.conditions();
+    if let Some(model) = &spec.model {
+        form["model"] = model.conditions();
+    }
     // What counts is the model that results, since a live field of an override can drop `extraBody`.
     for (index, model) in spec.models().map(|model| model.conditions()).enumerate() {
         if model != form["model"] {
@@ -57,6 +60,9 @@ pub fn prompt_bundle_hash(spec: &EvalTeamSpec) -> String {
     match spec.topology {
         Topology::Selector => bundle["selector"] = json!([selector::prompt(spec), selector::roles(spec)]),
         Topology::Graph => bundle["graph"] = canonical::form(&spec.graph.clone().unwrap_or_default()),
+        Topology::External => {
+            bundle["external"] = json!([conditions(spec)["external"], prompts::answer_sentence(spec)]);
+        }
         Topology::RoundRobin | Topology::Swarm => {}
     }
     canonical::hash(&bundle)

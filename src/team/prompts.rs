@@ -91,6 +91,8 @@ impl Prompts {
             let prompt = Named::new(format!("spec.agents[{index}].prompt"), agent.prompt.as_deref(), &[])?;
             agents.push((prompt, added_sentence(spec, agent)));
         }
+        // An external agent counts as one, whose prompt is its own.
+        agents.extend(spec.external.iter().map(|_| (None, None)));
         let selector = (spec.topology == Topology::Selector).then(|| selector::prompt(spec));
         Ok(Self {
             task: Named::new("spec.taskTemplate".into(), spec.task_template.as_deref(), &[])?,
@@ -170,7 +172,7 @@ fn added_sentence(spec: &EvalTeamSpec, agent: &Agent) -> Option<String> {
     }
 }
 
-fn answer_sentence(spec: &EvalTeamSpec) -> String {
+pub(super) fn answer_sentence(spec: &EvalTeamSpec) -> String {
     format!("When you have the answer, end your reply with \"{}\" followed by the answer alone.", spec.answer.marker)
 }
 

@@ -76,7 +76,8 @@ impl<'a> ToolUse<'a> {
 
     /// Gives each call of a reply an id of its own and an event. The first event stands for the model call.
     pub fn announce(&self, agent: usize, reply: &mut Reply, took: Duration) {
-        reply.calls.iter_mut().for_each(|call| self.make_unique(&mut call.id));
+        let mut taken = self.call_ids.lock().unwrap_or_else(PoisonError::into_inner);
+        reply.calls.iter_mut().for_each(|call| make_unique(&mut taken, &mut call.id));
         for (index, call) in reply.calls.iter().enumerate() {
             let event = Event::tool_call(self.kits[agent].agent, call);
             self.trace.event(if index == 0 { event.with_reply(reply, took) } else { event });
@@ -120,14 +121,13 @@ impl<'a> ToolUse<'a> {
         };
         Ok((outcome, Duration::ZERO))
     }
+}
 
-    /// Providers send empty and repeated ids, and refuse them in a history. Nine alphanumerics suit them all.
-    fn make_unique(&self, id: &mut String) {
-        let mut taken = self.call_ids.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut serial = taken.len();
-        while id.is_empty() || id.len() > MAX_CALL_ID_BYTES || !taken.insert(id.clone()) {
-            serial += 1;
-            *id = format!("call{serial:05}");
-        }
+/// Providers send empty and repeated ids, and refuse them in a history. Nine alphanumerics suit them all.
+pub fn make_unique(taken: &mut HashSet<String>, id: &mut String) {
+    let mut serial = taken.len();
+    while id.is_empty() || id.len() > MAX_CALL_ID_BYTES || !taken.insert(id.clone()) {
+        serial += 1;
+        *id = format!("call{serial:05}");
     }
 }

@@ -1,5 +1,6 @@
 //! Refuses a team that could not run, before anything is spent.
 
+mod external;
 mod order;
 
 use std::collections::HashSet;
@@ -16,11 +17,22 @@ use crate::{
 pub struct InvalidTeam(pub String);
 
 pub fn validate(spec: &EvalTeamSpec) -> Result<(), InvalidTeam> {
-    [agents, models, tools, order::check, ending].iter().try_for_each(|check| check(spec)).map_err(InvalidTeam)?;
+    type Check = fn(&EvalTeamSpec) -> Result<(), String>;
+    let checks: &[Check] = match spec.topology {
+        Topology::External => &[external::check, models, ending],
+        _ => &[agents, models, tools, order::check, ending],
+    };
+    checks.iter().try_for_each(|check| check(spec)).map_err(InvalidTeam)?;
     Prompts::new(spec).map(drop)
 }
 
 fn agents(spec: &EvalTeamSpec) -> Result<(), String> {
+    if spec.external.is_some() {
+        return Err(format!("spec.external would do nothing in a {} team; set topology: External", spec.topology));
+    }
+    if spec.model.is_none() {
+        return Err("spec.model is missing; name the model that the agents call".into());
+    }
     if spec.agents.is_empty() {
         return Err("spec.agents is empty; add an agent, such as {name: solver}".into());
     }
@@ -36,7 +48,7 @@ fn agents(spec: &EvalTeamSpec) -> Result<(), String> {
 }
 
 fn models(spec: &EvalTeamSpec) -> Result<(), String> {
-    model::check(&spec.model).map_err(|problem| format!("spec.model.{problem}"))?;
+    spec.model.iter().try_for_each(model::check).map_err(|problem| format!("spec.model.{problem}"))?;
     spec.models().enumerate().try_for_each(|(index, model)| {
         let owner = if index < spec.agents.len() { format!("agents[{index}]") } else { "selector".into() };
         model::check(&model).map_err(|problem| format!("spec.{owner}.model.{problem}"))

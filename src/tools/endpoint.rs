@@ -54,9 +54,18 @@ pub fn check(settings: &api::Endpoint) -> Result<(Url, HeaderMap, HeaderName), S
 
 impl Endpoint {
     pub fn new(settings: &api::Endpoint, setup: &Setup) -> Result<Self, String> {
+        Self::with_timeout(settings, setup.secrets, catalogue::limits(setup.entry).timeout)
+    }
+
+    /// For a caller that gives up on a call after `timeout`.
+    pub fn with_timeout(
+        settings: &api::Endpoint,
+        secrets: &dyn Fn(&api::SecretKeyRef) -> Result<String, String>,
+        timeout: Duration,
+    ) -> Result<Self, String> {
         let (url, mut headers, key_header) = check(settings)?;
         if let Some(secret) = &settings.api_key_secret_ref {
-            let key = (setup.secrets)(secret)?;
+            let key = secrets(secret)?;
             let scheme = if settings.api_key_header.is_none() { "Bearer " } else { "" };
             let value =
                 HeaderValue::try_from(format!("{scheme}{}", key.trim())).ok().filter(|_| !key.trim().is_empty());
@@ -69,7 +78,7 @@ impl Endpoint {
         let builder = http::builder(url.scheme() == "https")?
             .default_headers(headers)
             // A host that never connects must be found to be down before it can be taken for a slow call.
-            .connect_timeout(request_timeout.min(catalogue::limits(setup.entry).timeout / 2))
+            .connect_timeout(request_timeout.min(timeout / 2))
             .redirect(reqwest::redirect::Policy::none());
         Ok(Self { client: http::build(builder)?, url, request_timeout })
     }

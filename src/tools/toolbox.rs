@@ -5,15 +5,13 @@ use std::{panic::AssertUnwindSafe, time::Duration};
 use futures::FutureExt;
 use tokio::time::Instant;
 
-use super::{Call, Context, Failure, Limits, Output, Setup, Tool, catalogue, mcp, patience};
+use super::{Call, Context, Failure, Limits, Output, Secrets, Setup, Tool, catalogue, mcp, patience};
 use crate::{
     api::{EvalTeamSpec, SecretKeyRef},
     model::ToolDefinition,
     sandbox::Sandbox,
 };
 
-/// Hiding anything shorter would garble results.
-const MIN_SECRET_BYTES: usize = 6;
 const MAX_CAUSE_CHARS: usize = 1_500;
 
 /// The tools that a team's agents list.
@@ -26,7 +24,7 @@ struct Entry {
     definition: ToolDefinition,
     limits: Limits,
     /// Taken out of all that the tool says.
-    secrets: Vec<String>,
+    secrets: Secrets,
     tool: Box<dyn Tool>,
 }
 
@@ -51,10 +49,7 @@ impl Toolbox {
             Ok(Entry {
                 definition: catalogue::define(&entry),
                 limits: catalogue::limits(&entry),
-                secrets: values
-                    .map(|value| value.trim().to_owned())
-                    .filter(|it| it.len() >= MIN_SECRET_BYTES)
-                    .collect(),
+                secrets: Secrets::new(values),
                 name: entry.name.clone(),
                 tool,
             })
@@ -89,17 +84,13 @@ impl Toolbox {
 }
 
 impl Entry {
-    fn hide_secrets(&self, text: String) -> String {
-        self.secrets.iter().fold(text, |text, secret| text.replace(secret, "[secret]"))
-    }
-
     fn blame(&self, cause: String) -> String {
-        format!("the tool {:?}: {:.MAX_CAUSE_CHARS$}", self.name, self.hide_secrets(cause))
+        format!("the tool {:?}: {:.MAX_CAUSE_CHARS$}", self.name, self.secrets.hide(cause))
     }
 
     /// Secrets go first, since a cut could leave half of one.
     fn present(&self, text: String) -> String {
-        let text = self.hide_secrets(text);
+        let text = self.secrets.hide(text);
         if self.tool.limits_itself() { text } else { self.limits.cut(text) }
     }
 }

@@ -7,6 +7,7 @@ mod commands;
 mod conditions;
 mod datasets;
 mod execution;
+mod external;
 mod faults;
 mod harness;
 mod manifests;

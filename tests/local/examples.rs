@@ -53,7 +53,8 @@ async fn run(project: &Project, folder: &str, namespace: &str, model: Value) -> 
 
 #[tokio::test]
 async fn every_example_uses_its_tools_and_its_scorer_tells_right_from_wrong() {
-    let folders = fs::read_dir("examples").unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir());
+    let folders =
+        fs::read_dir("examples").unwrap().filter(|entry| entry.as_ref().unwrap().path().join("eval.yaml").exists());
     assert_eq!(folders.count(), EXAMPLES.len());
     let project = Project::new().await;
     for example @ Example { folder, .. } in &EXAMPLES {

@@ -8,6 +8,7 @@ mod datasets;
 mod docs;
 #[cfg(target_os = "linux")]
 mod examples;
+mod external;
 mod harness;
 mod limits;
 mod manifests;

@@ -38,7 +38,7 @@ fn a_folder_gives_its_manifests_and_lists_and_passes_over_the_rest() {
     assert_eq!((teams.len(), batches.len(), config_maps.len()), (1, 1, 1));
     let (batch, its_folder) = &batches[0];
     assert_eq!((batch.spec.attempts, batch.status.is_none(), its_folder.as_path()), (3, true, folder.path()));
-    assert_eq!(json!(teams[0].spec.model.extra_body), json!({"anything": {"goes": null}}));
+    assert_eq!(json!(teams[0].spec.model.as_ref().unwrap().extra_body), json!({"anything": {"goes": null}}));
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::{
 };
 
 pub struct Encoder {
-    max_tokens_field: &'static str,
+    pub max_tokens_field: &'static str,
 }
 
 impl Encoder {

@@ -129,7 +129,7 @@ async fn a_tools_image_goes_where_each_protocol_allows_one() {
     let result = json!({"type": "tool_result", "tool_use_id": "x", "content": [text("See."), as_source]});
     for (protocol, last) in [("OpenAI", as_url), ("Anthropic", result)] {
         let model = spec(&server.base_url, json!({"model": {"protocol": protocol}})).model;
-        let client = Client::new(model::http_client(&[], None).unwrap(), model, None).unwrap();
+        let client = Client::new(model::http_client(&[], None).unwrap(), model.unwrap(), None).unwrap();
         let complete = async |messages: &[Message]| -> Reply {
             let request = Request { system: None, messages, tools: &[], attempt: 1 };
             match client.complete(request, std::time::Duration::MAX, &Recorder::default()).await.unwrap() {

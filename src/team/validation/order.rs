@@ -24,7 +24,7 @@ pub fn check(spec: &EvalTeamSpec) -> Result<(), String> {
     }
     evaluators(spec, &speakers)?;
     match spec.topology {
-        Topology::RoundRobin => Ok(()),
+        Topology::RoundRobin | Topology::External => Ok(()),
         Topology::Selector if speakers.len() < 2 => {
             Err("spec.topology: a Selector needs two agents to choose from; add one, or use RoundRobin".into())
         }
