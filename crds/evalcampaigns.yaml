@@ -1602,10 +1602,20 @@ spec:
                     batch:
                       description: The name of its EvalBatch, which is also its id.
                       type: string
+                    completed:
+                      description: The runs that `passAt1` rests on.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     costUsd:
                       format: double
                       nullable: true
                       type: number
+                    crashed:
+                      description: The runs that it leaves out.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     interval:
                       description: The 95% interval of `passAt1`.
                       nullable: true
@@ -1650,6 +1660,8 @@ spec:
                       type: string
                   required:
                   - batch
+                  - completed
+                  - crashed
                   - passAt1
                   - team
                   - tokens

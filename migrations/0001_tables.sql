@@ -449,6 +449,12 @@ CREATE TABLE campaign_cells (
 
 CREATE INDEX cells_by_campaign ON campaign_cells (namespace, campaign, position);
 
+-- Whether a batch's row of `mv_batch_summary`, which says that it owes this many runs, needs no new count.
+CREATE FUNCTION recorded_as_finished(batch bigint, owed bigint) RETURNS boolean
+LANGUAGE sql STABLE RETURN (owed = 0
+    AND NOT EXISTS (SELECT FROM queue WHERE batch_key = batch OFFSET 0)
+    AND NOT EXISTS (SELECT FROM tries WHERE batch_key = batch AND outcome IS NULL OFFSET 0)) IS TRUE;
+
 -- An ordinary table, because row-level security does not apply to a materialized view.
 CREATE TABLE mv_batch_summary (
     namespace text COLLATE "C" NOT NULL,

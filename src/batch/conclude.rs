@@ -56,7 +56,14 @@ async fn judge(
         None => None,
     };
     let counts = Counts { passed: summary.passed, completed: summary.completed, crashed: summary.crashed };
-    let mut judgement = stats::judge(gate, counts, baseline.as_ref());
+    // Nobody chose a cell's previous revision. Were other tasks to leave the cell inconclusive, so would be every later
+    // revision, since each is compared with the last conclusive one.
+    let starts_afresh = match baseline.as_ref().filter(|baseline| baseline.paired.is_none()) {
+        Some(other) => store.share_a_place(record, &other.batch_id).await?,
+        None => false,
+    };
+    let checks = Gate { baseline: gate.baseline.clone().filter(|_| !starts_afresh), ..gate.clone() };
+    let mut judgement = stats::judge(&checks, counts, baseline.as_ref());
     if judgement.verdict == Verdict::Inconclusive
         && let Some(error) = store.last_crash(record).await?
     {

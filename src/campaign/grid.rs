@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     api::{
-        Block, BlockReason, Budget, CellPattern, EvalBatch, EvalBatchSpec, EvalCampaign, EvalTeamSpec, Model,
+        Block, BlockReason, Budget, CellPattern, Dataset, EvalBatch, EvalBatchSpec, EvalCampaign, EvalTeamSpec, Model,
         ModelOverride, canonical,
     },
     batch,
@@ -81,9 +81,7 @@ pub fn cells(campaign: &EvalCampaign, inputs: &Inputs, round: Option<Timestamp>)
             .map_err(|block| invalid(format!("cell {place}: {}", block.message)))?;
 
         let pin = team_hashes.entry(place.team.clone()).or_insert_with(|| canonical::hash(&team::conditions(named)));
-        let measure = measures
-            .entry(place.selection.clone())
-            .or_insert_with(|| batch::declared(&EvalBatchSpec { team: String::new(), model: None, ..spec.clone() }));
+        let measure = measures.entry(place.selection.clone()).or_insert_with(|| measure(spec, inputs));
         let conditions = json!([team::conditions(&team), measure, inputs.tasks]);
         let name = name(&campaign.name_any(), &place, round, &conditions);
         (spec.team_hash, spec.batch_id) = (Some(pin.clone()), Some(name.clone()));
@@ -101,6 +99,16 @@ pub fn cells(campaign: &EvalCampaign, inputs: &Inputs, round: Option<Timestamp>)
         compare_with(pattern, &mut cells).map_err(invalid)?;
     }
     Ok(cells)
+}
+
+/// A hash of the tasks and the scoring. Where the tasks are kept counts only if nothing else stands for them.
+fn measure(spec: &EvalBatchSpec, inputs: &Inputs) -> String {
+    let mut dataset = Dataset { token_secret_ref: None, ..spec.dataset.clone() };
+    if inputs.tasks.is_some() {
+        let Dataset { name, format, fields, corpus, .. } = dataset;
+        dataset = Dataset { name, format, fields, corpus, ..Dataset::default() };
+    }
+    batch::declared(&EvalBatchSpec { team: String::new(), model: None, dataset, ..spec.clone() })
 }
 
 /// Each round spends from a budget of its own. With none set it still counts, so that one can be set later.

@@ -105,6 +105,8 @@ fn ranked(cell: &Cell, batch: &EvalBatch) -> Option<Ranked> {
         model: place.model,
         selection: place.selection,
         batch: batch.name_any(),
+        completed: status.summary.completed,
+        crashed: status.summary.crashed,
         pass_at_1: status.summary.pass_at_1?,
         interval: status.summary.interval,
         verdict: status.verdict.filter(|verdict| *verdict != Verdict::Inconclusive)?,

@@ -162,3 +162,24 @@ fn replaced_cells_are_deleted_unless_finished_and_recent() {
     let deleted: Vec<_> = turns(&campaign, &cells, &earlier.each_ref()).delete.iter().map(|it| it.name_any()).collect();
     assert_eq!(deleted, [earlier[2].name_any(), earlier[0].name_any()]);
 }
+
+#[test]
+fn a_retry_of_one_cell_is_not_undone_before_the_cell_has_seen_it() {
+    let (campaign, cells) = lay_out(&[]);
+    let cells = cells.unwrap();
+    let mut retried = object(&cells[0], "Completed", "Completed");
+    (retried.spec.retry_generation, retried.metadata.generation) = (1, Some(2));
+    let is_put_back = |it: &EvalBatch| turns(&campaign, &cells, &[it]).apply[0].name_any() == it.name_any();
+    assert!(!is_put_back(&retried));
+    retried.status.as_mut().unwrap().observed_generation = Some(2);
+    assert!(is_put_back(&retried));
+}
+
+#[test]
+fn another_token_for_the_dataset_reruns_nothing() {
+    let name = |secret: &str| {
+        let dataset = json!({"url": "https://data.example/a.jsonl", "tokenSecretRef": {"name": secret, "key": "T"}});
+        lay_out(&[("campaign.template.dataset", dataset)]).1.unwrap()[0].batch.name_any()
+    };
+    assert_eq!(name("old"), name("new"));
+}

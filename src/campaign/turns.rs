@@ -101,6 +101,10 @@ impl<'a> Turns<'a> {
         };
         let mut wanted = cell.batch.clone();
         wanted.spec.suspend = suspend;
+        // `evalyard retry` raises it on a cell, and it is put back only once the cell has acted on it.
+        if let Some(unseen) = object.filter(|object| !is_observed(object)) {
+            wanted.spec.retry_generation = wanted.spec.retry_generation.max(unseen.spec.retry_generation);
+        }
         object.is_none_or(|object| object.spec != wanted.spec).then_some(wanted)
     }
 }

@@ -1,6 +1,8 @@
 //! Finds the results database, the namespace, and a batch in it.
 
-use anyhow::{Context, Result, bail};
+use std::env;
+
+use anyhow::{Context, Result, bail, ensure};
 
 use super::output::note;
 use crate::{
@@ -13,12 +15,13 @@ use crate::{
 };
 
 const DEFAULT_NAMESPACE: &str = "default";
+const URL_VARIABLE: &str = "EVALYARD_DATABASE_URL";
 
 /// For commands that never use a cluster.
 #[derive(clap::Args)]
 pub struct DatabaseOptions {
     /// The results database, as postgres://user:password@host:5432/database
-    #[arg(long, env = "EVALYARD_DATABASE_URL", hide_env_values = true, value_name = "URL", global = true)]
+    #[arg(long, env = URL_VARIABLE, hide_env_values = true, value_name = "URL", global = true)]
     database_url: Option<String>,
 }
 
@@ -92,9 +95,22 @@ impl Location {
         self.open(Access::Write).await
     }
 
+    /// A flag outranks the environment, or `prune --local` would delete from a shared database.
+    fn url(&self) -> Result<Option<String>> {
+        let url = self.database.url();
+        if !self.local && self.context.is_none() {
+            return Ok(url);
+        }
+        ensure!(
+            url.is_none() || url == env::var(URL_VARIABLE).ok(),
+            "--database-url, --local and --context each name a database; give one of them"
+        );
+        Ok(None)
+    }
+
     async fn open(&self, access: Access) -> Result<Database> {
         let context = || if self.local { Ok(None) } else { KubeContext::find(self.context.as_deref()) };
-        let mut database = if let Some(url) = self.database.url() {
+        let mut database = if let Some(url) = self.url()? {
             let mut database = at_url(url, access).await?;
             let tenant = database.store.own_namespace().await?;
             // The URL is enough to work with, so a broken kubeconfig is no obstacle.

@@ -105,8 +105,15 @@ async fn conclude(database: &Database, name: &str, after: Option<String>) -> Res
     };
     let after = after.or(found.batch_after.clone()).context("name the batch with the change: --after BATCH")?;
     let (before, after) = (database.batch(&found.batch_before).await?, database.batch(&after).await?);
-    if let (Some(_), Some(settled_by)) = (found.outcome, &found.batch_after) {
-        ensure!(*settled_by == after.batch_id, "{name:?} was concluded from {settled_by}; propose another experiment");
+    // Trying batches until one supports the hypothesis would prove anything. A name that came to nothing may be mended.
+    if let Some(named) = &found.batch_after {
+        let exists = database.store.find_batch(&database.namespace, named).await?.map(|batch| batch.batch_id);
+        let settled_by = exists.or(found.outcome.map(|_| named.clone()));
+        ensure!(
+            settled_by.is_none_or(|id| id == after.batch_id),
+            "{name:?} is about {named}; for {}, propose another experiment",
+            after.batch_id
+        );
     }
     experiment::conclude(&database.store, found.clone(), &before, &after).await
 }

@@ -41,7 +41,10 @@ fn rate(cell: &GridCell) -> String {
     match cell.pass_at_1.zip(cell.interval) {
         _ if !is_finished(cell) => "unfinished".into(),
         _ if cell.verdict == Some(Verdict::Inconclusive) => "inconclusive".into(),
-        Some((rate, interval)) => format!("{rate:.3} ({:.2}-{:.2})", interval.low, interval.high),
+        Some((rate, interval)) => {
+            let crashed = if cell.crashed > 0 { format!(", {} crashed", cell.crashed) } else { String::new() };
+            format!("{rate:.3} ({:.2}-{:.2}{crashed})", interval.low, interval.high)
+        }
         None => "unscored".into(),
     }
 }

@@ -6,7 +6,7 @@ use super::{
     database::Location,
     figures::{self, RATE_COLUMNS, duration, rate_cells, usd},
     grid,
-    output::{Cell, Output, Page, Table},
+    output::{Cell, Output, Page, Table, note},
 };
 use crate::{
     api::{Summary, Tokens},
@@ -45,6 +45,12 @@ impl ShowReport {
             ensure!(!self.campaign, "there is no campaign {name:?} in the namespace {namespace}");
         }
         let batch = database.batch(name).await?;
+        // The first revision's id is also the name of them all.
+        if batch.batch_id == *name
+            && let (latest @ 2.., _) = store.revisions(namespace, name, &batch.settings.name).await?
+        {
+            note(&format!("This is the first revision of {name}; the latest is {name}-{latest}."));
+        }
         self.output.print(&batch::report(&database.store, &batch, &self.by).await?, page)
     }
 }
@@ -96,13 +102,19 @@ fn results(report: &Report) -> Vec<(&'static str, Option<String>)> {
         )
     });
     let at_k = |rate: Option<f64>, meaning: &str| {
-        let k = report.attempts;
-        rate.filter(|_| k > 1).map(|rate| format!("{rate:.3} ({meaning} of {k} attempts passed)"))
+        let (k, counted) = (u64::from(report.attempts), report.fully_attempted_tasks);
+        rate.filter(|_| k > 1).map(|rate| {
+            format!(
+                "{rate:.3} ({meaning} of {k} attempts passed, over {counted} of {} tasks)",
+                report.summary.total / k
+            )
+        })
     };
     let endings: Vec<_> = endings.iter().map(|(ending, runs)| format!("{runs} {ending}")).collect();
     vec![
         ("Coverage", Some(figures::coverage(&Rates::from(&report.summary)))),
         ("Left out", (*excluded > 0).then(|| format!("{excluded} ungradable tasks"))),
+        ("Cached", report.summary.cached_replies.map(|replies| format!("{replies} replies were replayed, at no cost"))),
         ("pass@1", rate.or(Some("none, since no run was scored".into()))),
         (
             "pass@1 of all",
@@ -142,6 +154,7 @@ fn one_row(report: &Report) -> Table {
         ("k", report.attempts.into()),
         ("pass@k", Cell::rate(summary.pass_at_k)),
         ("pass^k", Cell::rate(summary.pass_hat_k)),
+        ("fully_attempted_tasks", report.fully_attempted_tasks.into()),
         ("format_valid_rate", Cell::rate(report.format_valid_rate)),
         ("tool_errors", summary.tool_errors.into()),
         ("tokens", summary.tokens.total.into()),

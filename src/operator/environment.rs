@@ -39,7 +39,9 @@ impl<'a> Cluster<'a> {
             return Ok(Some(self.dataset(&self.cx.store).await?.version));
         }
         Ok(dataset.config_map.as_ref().zip(map).map(|(source, map)| {
-            canonical::hash(&json!([json!(map.data)[&source.key], json!(map.binary_data)[&source.key]]))
+            let (text, binary) = (json!(map.data), json!(map.binary_data));
+            let keys = [&source.key].into_iter().chain(&dataset.corpus);
+            canonical::hash(&keys.map(|key| json!([text[key], binary[key]])).collect())
         }))
     }
 

@@ -20,6 +20,8 @@ pub struct Report {
     pub summary: Summary,
     /// Of completed runs.
     pub format_valid_rate: Option<f64>,
+    /// Tasks whose every attempt was scored. `passAtK` and `passHatK` rest on these alone.
+    pub fully_attempted_tasks: u64,
     /// Tasks that at least one attempt passed.
     pub solved_tasks: u64,
     /// All that the batch spent, over `solved_tasks`.
@@ -45,9 +47,9 @@ pub struct Stratum {
 
 /// `by` names labels of the tasks, or `family` or `team`.
 pub async fn report(store: &Store, batch: &BatchRecord, by: &[String]) -> Result<Report> {
-    let (summary, solved_tasks) = store.count_with_solved(batch.batch_key).await?;
+    let (summary, tasks) = store.count_with_tasks(batch.batch_key).await?;
     let entry = store.history_entry(batch).await?.filter(|_| Rates::from(&summary).unfinished() == 0);
-    let per_solved_task = |spent: f64| (solved_tasks > 0).then(|| spent / solved_tasks as f64);
+    let per_solved_task = |spent: f64| (tasks.solved > 0).then(|| spent / tasks.solved as f64);
     let mut all_strata = Vec::new();
     for label in by {
         all_strata.extend(strata(store, batch, label).await?);
@@ -57,7 +59,8 @@ pub async fn report(store: &Store, batch: &BatchRecord, by: &[String]) -> Result
         batch_id: batch.batch_id.clone(),
         attempts: batch.settings.attempts,
         format_valid_rate: (summary.completed > 0).then(|| summary.format_valid as f64 / summary.completed as f64),
-        solved_tasks,
+        fully_attempted_tasks: tasks.fully_attempted,
+        solved_tasks: tasks.solved,
         tokens_per_solved_task: per_solved_task(summary.tokens.total as f64),
         cost_per_solved_task: summary.cost_usd.and_then(per_solved_task),
         verdict: entry.as_ref().map(|entry| entry.verdict),

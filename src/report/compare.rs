@@ -24,6 +24,8 @@ pub struct Side {
     pub team_id: String,
     #[serde(flatten)]
     pub rates: Rates,
+    /// Replayed replies cost nothing and measure nothing new.
+    pub cached_replies: Option<u64>,
     pub grounding: Option<GroundingSummary>,
 }
 
@@ -84,10 +86,12 @@ pub async fn compare(
 }
 
 async fn side(store: &Store, batch: &BatchRecord) -> Result<Side> {
+    let summary = store.count(batch.batch_key).await?;
     Ok(Side {
         batch_id: batch.batch_id.clone(),
         team_id: batch.team_id.clone(),
-        rates: (&store.count(batch.batch_key).await?).into(),
+        rates: (&summary).into(),
+        cached_replies: summary.cached_replies,
         grounding: store.grounding(batch).await?,
     })
 }
@@ -104,6 +108,12 @@ fn conclude(baseline: &Side, candidate: &Candidate, comparisons: usize) -> Strin
             "{after} cannot be told from {before}: {points:+.1} points, and {tasks} shared tasks are too few to show any \
              difference"
         ),
+        // The smallest drop is that of one comparison, and this one fell short only by the correction.
+        (Finding::Unclear, Some(smallest)) if smallest <= paired.difference.abs() => {
+            format!(
+                "{after} cannot be told from {before}: {points:+.1} points on {tasks} shared tasks may be chance ({p})"
+            )
+        }
         (Finding::Unclear, Some(smallest)) => format!(
             "{after} cannot be told from {before}: {points:+.1} points on {tasks} shared tasks may be chance ({p}), and it \
              would take about {:.1} points to show a difference",
@@ -118,12 +128,13 @@ fn conclude(baseline: &Side, candidate: &Candidate, comparisons: usize) -> Strin
     if candidate.conditions.iter().any(|difference| difference.path.starts_with("scoring")) {
         doubts.push("they were scored differently".to_owned());
     }
-    for Side { batch_id, rates, .. } in [baseline, &candidate.side] {
+    for Side { batch_id, rates, cached_replies, .. } in [baseline, &candidate.side] {
         for (runs, state) in [(rates.crashed, "crashed"), (rates.unfinished(), "have not ended")] {
             if runs > 0 {
                 doubts.push(format!("{runs} of the {} runs of {batch_id} {state}", rates.total));
             }
         }
+        doubts.extend(cached_replies.map(|replies| format!("{batch_id} took {replies} replies from the cache")));
     }
     if doubts.is_empty() { format!("{claim}.") } else { format!("{claim}; note that {}.", doubts.join(", and ")) }
 }

@@ -66,16 +66,22 @@ impl Paired {
         // The test's critical value by the normal limit, with one run's worth of continuity correction.
         let one_run = 1.0 / f64::from(most_runs);
         let noise = values.map(|(by, tasks)| by * by * tasks).sum::<f64>().sqrt();
-        let critical = (Z * noise + one_run).max(FEWEST_SIGNIFICANT * one_run);
+        let critical = (Z * noise + one_run).max(FEWEST_SIGNIFICANT * one_run) / tasks as f64;
+        // That limit is rough when few tasks moved, and must not contradict the exact test of the difference at hand.
+        let p_value = sign_flip::p_value(&differences);
+        let critical = match p_value < ALPHA {
+            true => critical.min(difference.abs()),
+            false => critical.max(difference.abs() + one_run / tasks as f64).min(1.0),
+        };
 
         Some(Self {
             tasks,
             difference,
             interval: Interval { low: (centre - margin).max(-1.0), high: (centre + margin).min(1.0) },
-            p_value: sign_flip::p_value(&differences),
+            p_value,
             fixed: count(Signed::is_positive),
             broken: count(Signed::is_negative),
-            smallest_drop: (tasks as f64 >= FEWEST_SIGNIFICANT).then(|| critical / tasks as f64),
+            smallest_drop: (tasks as f64 >= FEWEST_SIGNIFICANT).then_some(critical),
         })
     }
 }

@@ -71,6 +71,19 @@ fn with_one_attempt_the_paired_test_is_mcnemars() {
 }
 
 #[test]
+fn a_difference_is_significant_exactly_when_it_reaches_the_smallest_drop() {
+    let mut random = fastrand::Rng::with_seed(4);
+    for _ in 0..500 {
+        let completed = random.u32(1..=4);
+        let tally = |passed| Tally { passed, completed };
+        let mut histogram = vec![(tally(0), tally(0), 20), (tally(completed), tally(0), random.u64(..8))];
+        histogram.push((tally(random.u32(..=completed)), tally(random.u32(..=completed)), random.u64(..6)));
+        let paired = Paired::of(&histogram).unwrap();
+        assert_eq!(paired.p_value < ALPHA, paired.difference.abs() >= paired.smallest_drop.unwrap(), "{paired:?}");
+    }
+}
+
+#[test]
 fn holms_correction_steps_down_and_keeps_the_order() {
     assert_eq!(holm(&[0.25, 0.015625, 0.1875]), [0.375, 0.046875, 0.375]);
     assert_eq!(holm(&[0.75, 0.75]), [1.0, 1.0]);

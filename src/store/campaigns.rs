@@ -6,8 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, json::json};
-use crate::api::{Interval, Verdict};
+use super::{BatchKey, BatchRecord, Store, json::json};
+use crate::api::{Interval, Summary, Verdict};
 
 /// Where a cell is in its grid. An axis that the matrix does not have is `None`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -73,6 +73,27 @@ pub struct GridCell {
     pub cost_usd: Option<f64>,
 }
 
+impl GridCell {
+    fn recounted(self, summary: &Summary) -> Self {
+        let &Summary { total, completed, crashed, passed, pass_at_1, interval, cost_usd, .. } = summary;
+        let (tokens, tokens_incomplete) = (summary.tokens.total, summary.tokens.incomplete);
+        let verdict = None;
+        Self {
+            total,
+            completed,
+            crashed,
+            passed,
+            pass_at_1,
+            interval,
+            verdict,
+            tokens,
+            tokens_incomplete,
+            cost_usd,
+            ..self
+        }
+    }
+}
+
 impl Store {
     pub async fn rounds(&self, namespace: &str, campaign: &str) -> Result<Rounds> {
         let query = sqlx::query_scalar("SELECT to_jsonb(c) FROM campaigns c WHERE (namespace, campaign) = ($1, $2)");
@@ -127,6 +148,16 @@ impl Store {
         Ok(query.bind(namespace).bind(campaign).fetch_all(&self.pool).await?.into_iter().collect())
     }
 
+    /// Whether the two batches are revisions of one cell.
+    pub async fn share_a_place(&self, batch: &BatchRecord, other_id: &str) -> Result<bool> {
+        let query = sqlx::query_scalar(
+            "SELECT EXISTS (
+                 SELECT FROM campaign_cells WHERE namespace = $1 AND batch_id IN ($2, $3)
+                 GROUP BY campaign, team, model, selection HAVING count(*) = 2)",
+        );
+        Ok(query.bind(&batch.namespace).bind(&batch.batch_id).bind(other_id).fetch_one(&self.pool).await?)
+    }
+
     pub async fn round_spent(&self, namespace: &str, campaign: &str, round: Option<Timestamp>) -> Result<Spent> {
         let query = sqlx::query_scalar(
             "SELECT jsonb_build_object('tokens', coalesce(sum(spent_tokens), 0), 'usd', sum(spent_usd))
@@ -140,7 +171,15 @@ impl Store {
     /// `None` if there is no such campaign.
     pub async fn grid(&self, namespace: &str, campaign: &str) -> Result<Option<Grid>> {
         let query = sqlx::query_scalar(include_str!("campaigns/grid.sql")).bind(namespace).bind(campaign);
-        let Some(cells) = self.fetch(query).await? else { return Ok(None) };
+        let recorded: Option<Vec<(GridCell, Option<BatchKey>)>> = self.fetch(query).await?;
+        let Some(recorded) = recorded else { return Ok(None) };
+        let mut cells = Vec::with_capacity(recorded.len());
+        for (cell, unsettled) in recorded {
+            cells.push(match unsettled {
+                Some(key) => cell.recounted(&self.count(key).await?),
+                None => cell,
+            });
+        }
         let round = self.rounds(namespace, campaign).await?.current;
         let spent = self.round_spent(namespace, campaign, round).await?;
         Ok(Some(Grid { namespace: namespace.into(), campaign: campaign.into(), round, spent, cells }))

@@ -3,9 +3,7 @@ SELECT coalesce(to_jsonb(s), '{}') || jsonb_build_object(
     'team', t.name, 'team_id', b.team_id, 'model', b.model_name, 'dataset', d.name,
     'interval', CASE WHEN interval_low IS NOT NULL THEN jsonb_build_object('low', interval_low, 'high', interval_high) END,
     'total_tokens', coalesce(s.total_tokens, 0),
-    'recorded_as_finished', (s.pending + s.running = 0
-        AND NOT EXISTS (SELECT FROM queue WHERE batch_key = b.batch_key OFFSET 0)
-        AND NOT EXISTS (SELECT FROM tries WHERE batch_key = b.batch_key AND outcome IS NULL OFFSET 0)) IS TRUE)
+    'recorded_as_finished', recorded_as_finished(b.batch_key, s.pending + s.running))
 FROM batches b
 -- OFFSET makes each a look-up by key, so that the scan of batches can stop at the limit.
 CROSS JOIN LATERAL (SELECT name FROM teams WHERE (namespace, team_id) = ($1, b.team_id) OFFSET 0) t

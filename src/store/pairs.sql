@@ -15,6 +15,6 @@ WITH tally AS (
         max(latency_ms) FILTER (WHERE batch_id = $2) AS latency_before,
         max(latency_ms) FILTER (WHERE batch_id = $3) AS latency_after
     FROM tally
-    GROUP BY task_id, (SELECT hashtextextended(question || coalesce(gold_answer, ''), 0) FROM tasks t
+    GROUP BY task_id, (SELECT hashtextextended(question, hashtext(coalesce(gold_answer, ''))) FROM tasks t
                        WHERE (t.dataset_key, t.task_id) = (tally.dataset_key, tally.task_id))
 )

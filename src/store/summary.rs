@@ -36,6 +36,14 @@ struct Counted {
     tallies: Vec<(u32, u32, u64)>,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TaskCounts {
+    /// At least one attempt passed.
+    pub solved: u64,
+    /// Every attempt was scored.
+    pub fully_attempted: u64,
+}
+
 impl Store {
     /// Counts the batch's runs as of one moment, and records the result in `mv_batch_summary`.
     pub async fn summarise(&self, key: BatchKey) -> Result<Summary> {
@@ -46,15 +54,18 @@ impl Store {
 
     /// Counts the batch's runs as of one moment, and writes nothing.
     pub async fn count(&self, key: BatchKey) -> Result<Summary> {
-        Ok(self.count_with_solved(key).await?.0)
+        Ok(self.count_with_tasks(key).await?.0)
     }
 
-    /// Also gives the number of tasks that at least one attempt passed.
-    pub async fn count_with_solved(&self, key: BatchKey) -> Result<(Summary, u64)> {
+    pub async fn count_with_tasks(&self, key: BatchKey) -> Result<(Summary, TaskCounts)> {
         let query = sqlx::query_scalar(include_str!("summary/count.sql")).bind(key);
         let counted: Counted = self.row(query).await?.context("the batch is no longer stored")?;
-        let solved = counted.tallies.iter().filter(|(passed, ..)| *passed > 0).map(|(.., tasks)| tasks).sum();
-        Ok((counted.into(), solved))
+        let mut counts = TaskCounts::default();
+        for &(passed, completed, tasks) in &counted.tallies {
+            counts.solved += if passed > 0 { tasks } else { 0 };
+            counts.fully_attempted += if completed >= counted.attempts { tasks } else { 0 };
+        }
+        Ok((counted.into(), counts))
     }
 
     /// The rates for each value of a label, or of `family` or `team`.

@@ -38,7 +38,7 @@ async fn only_what_changed_runs_again_and_is_compared_with_its_previous_revision
         pick(&first.status(), &["phase", "tokens"]),
         json!(["Completed", project.sql("SELECT sum(total_tokens) FROM runs").await[0][0]])
     );
-    assert_eq!(first.status()["leaderboard"][0]["model"], "good");
+    assert_eq!(pick(&first.status()["leaderboard"][0], &["model", "completed", "crashed"]), json!(["good", 4, 0]));
 
     for prompt in ["One.", "Two.", "One.", "Two."] {
         project.run(&grid(&project, prompt, spec())).await.ok();
@@ -81,6 +81,30 @@ async fn the_report_has_every_cell_with_its_interval_and_cost() {
     );
     assert!(cells.iter().all(|cell| cell["interval"]["high"].is_number() && cell["costUsd"].as_f64() > Some(0.0)));
     assert!(project.evalyard(&["report", "grid"]).await.ok().contains("1.000 (0."));
+
+    // As when the command is still at work, or was killed.
+    project.execute("DELETE FROM mv_batch_summary").await;
+    let recounted = project.evalyard(&["report", "grid", "-o", "json"]).await.json();
+    let figures = ["completed", "passAt1", "interval", "tokens"];
+    assert_eq!(pick(&recounted["cells"][3], &figures), pick(&cells[3], &figures));
+}
+
+#[tokio::test]
+async fn moved_tasks_rerun_nothing_and_new_tasks_start_afresh() {
+    let project = project().await;
+    let from = |path: &str| {
+        let matrix = json!({"teams": ["solver"], "models": [{"alias": "good"}]});
+        let spec =
+            json!({"matrix": matrix, "baseline": {"previousRevision": true}, "template": {"dataset": {"path": path}}});
+        grid(&project, "One.", spec)
+    };
+    project.run(&from("sums.jsonl")).await.ok();
+    std::fs::rename(project.path("sums.jsonl"), project.path("moved.jsonl")).unwrap();
+    project.run(&from("moved.jsonl")).await.ok();
+    assert_eq!(runs(&project).await, 4);
+
+    project.write("moved.jsonl", sum(9).to_string());
+    assert_eq!(project.run(&from("moved.jsonl")).await.status()["leaderboard"][0]["streak"], "PASSx2");
 }
 
 #[tokio::test]

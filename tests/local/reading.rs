@@ -51,6 +51,7 @@ async fn status_report_catalogue_strata_and_sql_agree() {
     let stored = project.sql("SELECT passed, crashed, verdict FROM mv_batch_summary").await;
     assert_eq!(stored[0], pick(&status, &["passed", "crashed", "verdict"]));
     assert_eq!(rows(&report["strata"], &["total", "crashed"]), json!([[10, 0], [10, 2], [20, 2]]));
+    assert!(project.evalyard(&["report", "sums"]).await.ok().contains("passed, over 9 of 10 tasks"));
     assert!(report["verdictMessage"].as_str().unwrap().contains("script.failOn"));
     let [input, output] = ["input", "output"].map(|kind| status["tokens"][kind].as_u64().unwrap());
     let spent = json!([input + output, (input + 3 * output) as f64 / 1e6]);
@@ -178,4 +179,29 @@ async fn a_running_batch_is_counted_live_followed_to_its_end_and_not_pruned() {
     worker.report(&claims[0], completed(true)).await;
     let followed = Ran::from(follower.wait_with_output().await.unwrap());
     assert!(followed.json()["seq"] == 1 && followed.stderr.contains("passed"), "{followed:#?}");
+}
+
+#[tokio::test]
+async fn a_flag_that_names_a_database_outranks_the_environment() {
+    let project = Project::new().await;
+    project.run(&[project.team(json!({})), batch("sums", 1, json!({}))]).await.ok();
+    let mut elsewhere = project.command(&["prune", "batches", "*", "--yes", "--context", "staging"]);
+    project.write("kubeconfig", "{apiVersion: v1, kind: Config}");
+    Ran::of(elsewhere.env("KUBECONFIG", project.path("kubeconfig"))).await.assert_fails_saying(&["staging"]);
+    let mut both =
+        project.command(&["prune", "batches", "*", "--yes", "--local", "--database-url", &project.database_url]);
+    Ran::of(both.env_remove("EVALYARD_DATABASE_URL")).await.assert_fails_saying(&["give one of them"]);
+    assert_eq!(project.sql("SELECT count(*) FROM runs").await, json!([[1]]));
+}
+
+#[tokio::test]
+async fn views_point_out_a_later_revision_and_replayed_replies() {
+    let project = Project::new().await;
+    project.run(&[project.team(json!({"model": {"cache": true}})), batch("sums", 1, json!({}))]).await.ok();
+    project.evalyard(&["run", "-f", "eval.json", "--fresh"]).await.ok();
+    assert!(project.evalyard(&["report", "sums"]).await.stderr.contains("the latest is sums-2"));
+    assert!(project.evalyard(&["report", "sums-2"]).await.ok().contains("2 replies were replayed"));
+    assert!(
+        project.evalyard(&["compare", "sums", "sums-2"]).await.ok().contains("sums-2 took 2 replies from the cache")
+    );
 }

@@ -53,6 +53,12 @@ async fn an_experiment_is_concluded_from_the_paired_comparison() {
     let listed = view(&project, &["experiment", "list"]).await;
     assert_eq!(rows(&listed, &["name", "batchAfter"]), json!([["up", "v2"], ["down", "v1"]]));
     assert_eq!(listed[0]["paired"]["fixed"], 8);
+
+    project
+        .evalyard(&["experiment", "propose", "own", "--hypothesis", "?", "--before", "v1", "--after", "v1"])
+        .await
+        .ok();
+    project.evalyard(&["experiment", "conclude", "own", "--after", "v2"]).await.assert_fails_saying(&["is about v1"]);
 }
 
 #[tokio::test]

@@ -80,6 +80,10 @@ pub struct Ranked {
     pub selection: Option<String>,
     /// The name of its EvalBatch, which is also its id.
     pub batch: String,
+    /// The runs that `passAt1` rests on.
+    pub completed: u64,
+    /// The runs that it leaves out.
+    pub crashed: u64,
     pub pass_at_1: f64,
     /// The 95% interval of `passAt1`.
     #[serde(skip_serializing_if = "Option::is_none")]
