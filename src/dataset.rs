@@ -16,10 +16,11 @@ mod tests;
 
 use std::io::Read;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub use field::same_name;
 pub use files::{Attachment, Files, MemoryFiles};
+pub use formats::parse_json;
 pub use origin::Origin;
 pub use task::Task;
 pub use tasks::Tasks;
@@ -77,6 +78,15 @@ pub async fn load(spec: &Dataset, origin: Origin) -> Result<Tasks, DatasetError>
     loading
         .await
         .map_err(|_| places.refuse(None, "it is damaged, or of a kind that cannot be read; export it again".into()))?
+}
+
+/// Each value of the JSON Lines file `name` with its line, read as a dataset's rows are.
+pub fn json_lines(
+    name: String,
+    file: Box<dyn Read + Send>,
+) -> impl Iterator<Item = Result<(usize, Value), DatasetError>> {
+    let places = Places { file: name, unit: Some("line") };
+    formats::json_lines(file).map(move |row| row.map_err(|fault| places.refuse(fault.row, fault.problem)))
 }
 
 fn inline(spec: &Dataset) -> Result<Tasks, DatasetError> {

@@ -90,7 +90,7 @@ impl DatasetFormat {
     /// The scorer that a preset brings.
     pub fn scorer(self) -> Option<ScorerName> {
         match self {
-            Self::Gsm8k => Some(ScorerName::Exact),
+            Self::Gsm8k => Some(ScorerName::Numeric),
             Self::Gaia => Some(ScorerName::Gaia),
             Self::HotpotQa => Some(ScorerName::HotpotQa),
             Self::HumanEval => Some(ScorerName::Tests),

@@ -10,7 +10,7 @@ use futures::{Stream, TryStreamExt};
 use self::selection::Selection;
 use super::{Hold, check_templates};
 use crate::{
-    api::{Block, BlockReason, EvalBatchSpec, EvalTeamSpec, Exclusion, Scoring, Select},
+    api::{Block, BlockReason, EvalBatchSpec, EvalTeamSpec, Exclusion, Scoring},
     dataset::{Files, Task},
     scoring::{Failure, Scorer, Ungradable},
     store::{Census, Family},
@@ -51,7 +51,7 @@ pub async fn preflight<S: Stream<Item = Result<(i32, Task)>> + Unpin>(
 ) -> Result<Preflight, Hold> {
     let scorer =
         Scorer::new(scoring, &Default::default()).map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
-    let found = take_census(tasks(), &spec.select, &scorer, files).await?;
+    let found = take_census(tasks(), Selection::new(&spec.select, scoring), spec.select.limit, &scorer, files).await?;
     check_templates((&spec.team, team), tasks(), &found.positions).await?;
     Ok(found)
 }
@@ -59,11 +59,12 @@ pub async fn preflight<S: Stream<Item = Result<(i32, Task)>> + Unpin>(
 /// The selection does not depend on what can be graded, so two scorers are given the same tasks.
 async fn take_census(
     mut tasks: impl Stream<Item = Result<(i32, Task)>> + Unpin,
-    select: &Select,
+    mut selection: Selection<'_>,
+    limit: Option<u32>,
     scorer: &Scorer,
     files: &dyn Files,
 ) -> Result<Preflight, Hold> {
-    let (mut found, mut selection, mut best) = (Preflight::default(), Selection::new(select), BinaryHeap::new());
+    let (mut found, mut best) = (Preflight::default(), BinaryHeap::new());
     while let Some((position, task)) = tasks.try_next().await? {
         let derived = scorer.labels(&task);
         if !selection.admits(&task, &derived) {
@@ -79,7 +80,7 @@ async fn take_census(
         };
         let rank = selection.rank(&task);
         best.push(Candidate { rank, position, family: task.family.unwrap_or_default(), ungradable, derived });
-        match select.limit {
+        match limit {
             None => found.count(best.drain()),
             Some(limit) if best.len() > limit as usize => drop(best.pop()),
             Some(_) => {}

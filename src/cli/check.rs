@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
 
-use self::report::{BatchReport, Report};
+use self::report::{BatchReport, Report, SEARCH_TOOL};
 use super::{
     database::{Database, Location},
     output::{Output, note},
@@ -70,6 +70,12 @@ impl Check {
             report.problems.extend(
                 found.blocked.iter().map(|block| format!("{}: {}: {}", found.name, block.reason, block.message)),
             );
+            if found.unsearched > 0 {
+                report.warnings.push(format!(
+                    "{}: the team cannot see the documents of {} tasks; if it should, give an agent the tool {SEARCH_TOOL}",
+                    found.name, found.unsearched
+                ));
+            }
             report.batches.push(found);
         }
 

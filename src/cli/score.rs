@@ -3,15 +3,14 @@
 use std::{
     collections::HashMap,
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read},
+    io::{self, Read},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use encoding_rs_io::DecodeReaderBytes;
 use futures::{StreamExt, TryStreamExt, future::BoxFuture, stream};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
     output::{note, print},
@@ -19,12 +18,10 @@ use super::{
     terminal,
 };
 use crate::{
-    dataset::{Attachment, Files, Task},
+    dataset::{self, Attachment, Files, Task},
     sandbox::Sandbox,
     scoring::{Failure, Grade},
 };
-
-const LONGEST_LINE: u64 = 64 << 20;
 
 #[derive(clap::Args)]
 pub struct Score {
@@ -69,19 +66,15 @@ impl Score {
     pub async fn run(self) -> Result<()> {
         let (_, scorer) = self.scorer.build(&Sandbox::local(Path::new("."), [self.file.clone()]))?;
         let (name, folder) = (self.file.display(), self.file.parent().unwrap_or(Path::new(".")));
-        let input: Box<dyn Read> = match self.file.to_str() {
+        let input: Box<dyn Read + Send> = match self.file.to_str() {
             Some("-") => Box::new(io::stdin()),
             _ => Box::new(File::open(&self.file).with_context(|| format!("cannot read {name}"))?),
         };
-        let mut reader = Reader {
-            input: BufReader::new(DecodeReaderBytes::new(input)),
-            line: 0,
-            folder,
-            usual: self.database,
-            databases: HashMap::new(),
-        };
-        let rows =
-            std::iter::from_fn(|| reader.next().with_context(|| format!("{name} line {}", reader.line)).transpose());
+        let mut reader = Reader { folder, usual: self.database, databases: HashMap::new() };
+        let rows = dataset::json_lines(name.to_string(), input).map(|row| {
+            let (line, value) = row?;
+            reader.row(line, value).with_context(|| format!("{name} line {line}"))
+        });
 
         let scorer = &scorer;
         let graded = stream::iter(rows).map_ok(|row| async move {
@@ -132,29 +125,18 @@ impl Totals {
     }
 }
 
-struct Reader<'a, R> {
-    input: R,
-    line: usize,
+struct Reader<'a> {
     /// A row's `database` is relative to this.
     folder: &'a Path,
     usual: Option<PathBuf>,
     databases: HashMap<PathBuf, (Attachment, Bytes)>,
 }
 
-impl<R: BufRead> Reader<'_, R> {
-    fn next(&mut self) -> Result<Option<Row>> {
-        let mut text = String::new();
-        while text.trim_start_matches('\u{feff}').trim().is_empty() {
-            text.clear();
-            self.line += 1;
-            match self.input.by_ref().take(LONGEST_LINE).read_line(&mut text)? as u64 {
-                0 => return Ok(None),
-                LONGEST_LINE => bail!("it is longer than {} MiB; write one row a line", LONGEST_LINE >> 20),
-                _ => {}
-            }
-        }
-        let mut fields: Map<_, _> = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .context(r#"it is not a JSON object such as {"prediction": "5", "gold": 5}"#)?;
+impl Reader<'_> {
+    fn row(&mut self, line: usize, value: Value) -> Result<Row> {
+        let Value::Object(mut fields) = value else {
+            bail!(r#"it is not a JSON object such as {{"prediction": "5", "gold": 5}}"#)
+        };
         for name in ["prediction", "gold"] {
             let found = || fields.keys().take(20).map(|name| format!("{name:.40}")).collect::<Vec<_>>();
             ensure!(
@@ -168,19 +150,19 @@ impl<R: BufRead> Reader<'_, R> {
         let (file, database) = path.map(|path| self.database(path)).transpose()?.unzip();
         let id = take("id");
         let task = Task {
-            id: id.clone().map_or_else(|| self.line.to_string(), as_text),
+            id: id.clone().map_or_else(|| line.to_string(), as_text),
             question: take("question").map(as_text).unwrap_or_default(),
             gold: take("gold").unwrap_or_default(),
             database: file,
             ..Task::default()
         };
-        Ok(Some(Row {
-            line: self.line,
+        Ok(Row {
+            line,
             id,
             task,
             prediction: take("prediction").map(as_text).unwrap_or_default(),
             database: Database(database),
-        }))
+        })
     }
 
     fn database(&mut self, path: PathBuf) -> Result<(Attachment, Bytes)> {

@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use serde_json::Value;
 
-pub use json::cause as json_cause;
+pub use json::{cause as json_cause, lines as json_lines, parse as parse_json};
 
 use super::MAX_DEPTH;
 use crate::api::{DatasetFormat, yaml};

@@ -66,6 +66,8 @@ async fn every_kind_of_file_as_people_save_it_gives_one_version() {
     let schema = "required binary id (UTF8); required binary question (UTF8); required binary answer; required binary level (UTF8);";
     let files: [(&str, Vec<u8>); _] = [
         ("t.jsonl", format!("\u{feff}{first}\r\n \r\n{second}").into()),
+        ("t.jsonl", format!("{first}\r{second}\r").into()),
+        ("t.jsonl", format!("{:#}", json!([first, second])).into()),
         ("t.json", format!("{:#}", json!([first, second])).into()),
         ("t.json", format!("{:#}", json!({"version": 1, "data": [first, second]})).into()),
         ("t.json", format!("{first}\n{second}\n").into()),
@@ -73,6 +75,7 @@ async fn every_kind_of_file_as_people_save_it_gives_one_version() {
         ("t.YML", format!("tasks:\n{yaml}").into()),
         ("t.csv", csv.into()),
         ("t.csv", utf16),
+        ("t.csv", "id, \"question\", \"answer\", level\na, \"Yes, or\nno?\" , \"yes\", 1\nb, Code?, 042, 2".into()),
         ("t.csv", "\u{feff}My tasks, May;;;\r\n\r\n ID ;Question;ANSWER;Level;\r\na;\"Yes, or\r\nno?\";yes;1;\r\n;;;\r\nb;Code?;042;2;\r\n".into()),
         ("t.tsv", "id\tquestion\tanswer\tlevel\na\t\"Yes, or\nno?\"\tyes\t1\nb\tCode?\t042\t2\n".into()),
         ("t.parquet", parquet(schema, &[&["a", "b"], &["Yes, or\nno?", "Code?"], &["yes", "042"], &["1", "2"]])),
@@ -143,6 +146,9 @@ async fn a_bad_row_is_refused_with_its_line_and_cause() {
         (("t.csv", "question,answer\r\n\"a\r\nb\",1\r\n\r\nc,2,3\r\n".into()), "line 5", "3 cells"),
         (("t.csv", "question,answer\na,\"1\nb,2\n".into()), "line 2", "quote"),
         (("t.csv", "question,answer\na,\"1\nb,\"2\"\n".into()), "line 2", "quote"),
+        (("t.jsonl", "\r{\"question\": \"a\"}\r\n\n{}\r".into()), "line 4", "no column"),
+        (("t.tsv", "question\tanswer\n\"Emma\" is by?\tAusten\n".into()), "line 2", "quote"),
+        (("t.csv", "question,answer\na,1\nid,question,answer\nx,b,2\n".into()), "line 3", "3 cells"),
         (("t.csv", "question;answer\npi;3,14\n".into()), "line 2", "decimal comma"),
         (("t.csv", "question,answer,Answer\na,1,2\n".into()), "line 1", "two columns"),
     ] {

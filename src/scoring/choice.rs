@@ -22,6 +22,8 @@ static MARKED: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"(?m)\B[(\[]([A-Z])[)\]]|^[(\[]([a-z])[)\]]|\b(?i:option|choice)\s+([A-Z])\b|^([A-Z])[.):]\s")
 });
 static ALTERNATIVE: LazyLock<Regex> = LazyLock::new(|| regex(r"(?:\bor|/)\s*(?:maybe\s+)?\(?[A-Z](?:[).]|$)"));
+static DENIED: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i:\bnot|n['’]t)\s+(?:be\s+)?(?:(?i:option|choice)\s+\(?[A-Z]\b|[(\[][A-Z][)\]])"));
 
 /// Each set of letters that is accepted.
 pub fn golds(gold: &Value) -> Result<Vec<Letters>, Ungradable> {
@@ -54,6 +56,6 @@ fn stated(text: &str) -> Option<Letters> {
         let found = LEADING.captures(text).into_iter().chain(MARKED.captures_iter(text));
         let letters: Letters =
             found.filter_map(|found| found.extract::<1>().1[0].to_uppercase().parse().ok()).collect();
-        (letters.len() == 1 && !ALTERNATIVE.is_match(text)).then_some(letters)
+        (letters.len() == 1 && !ALTERNATIVE.is_match(text) && !DENIED.is_match(text)).then_some(letters)
     })
 }

@@ -11,7 +11,7 @@ const MAX_DIGITS: u64 = 2000;
 
 /// A number in running text. The sign may stand before a currency, as in `-$5`.
 static IN_TEXT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"([-−]?)(?:\\?\p{Sc})?((?:[0-9]+(?:[,.][0-9]+)*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)").expect("it is valid")
+    Regex::new(r"([-−–]?)(?:\\?\p{Sc})?((?:[0-9]+(?:[,.][0-9]+)*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)").expect("it is valid")
 });
 
 /// `digits` × 10^`exponent`, with no zero at either end of `digits`, so that equal numbers are equal values.
@@ -25,7 +25,7 @@ pub struct Decimal {
 impl Decimal {
     /// Reads the likes of `-5`, `1,000.50`, `.5` and `6.02e23`. The whole of `text` must be the number.
     pub fn parse(text: &str) -> Option<Self> {
-        let (negative, unsigned) = match text.strip_prefix(['-', '−']) {
+        let (negative, unsigned) = match text.strip_prefix(['-', '−', '–']) {
             Some(rest) => (true, rest),
             None => (false, text.strip_prefix('+').unwrap_or(text)),
         };

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::Ungradable;
+use crate::dataset::parse_json;
 
 /// From 2^53 on, floats skip whole numbers.
 const FIRST_INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
@@ -50,7 +51,7 @@ pub fn text(gold: &Value) -> Result<&str, Ungradable> {
 /// A list or an object. A CSV file can only hold one as text, so that is read too.
 pub fn nested(gold: &Value) -> Result<Cow<'_, Value>, Ungradable> {
     let value = match given(gold)? {
-        Value::String(text) => Cow::Owned(serde_json::from_str(text).unwrap_or_default()),
+        Value::String(text) => Cow::Owned(parse_json(text).unwrap_or_default()),
         other => Cow::Borrowed(other),
     };
     if value.is_array() || value.is_object() { Ok(value) } else { Err(Ungradable::Not("a JSON list or object")) }

@@ -13,6 +13,12 @@ static REMARK: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\s\([^()]*\)").ex
 static LATEX_FRACTION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\\[dt]?frac\{([^{}]*)\}\{([^{}]*)\}").expect("it is valid"));
 
+/// With one of these, the digits are not the value.
+static SYMBOLIC: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[√π]|sqrt|\\pi\b|[0-9)][\s*]*pi\b|\bpi\s*[*/]|[0-9]\s*\^\{?-?[0-9]|[0-9][⁰¹²³⁴-⁹¼-¾⅐-⅞]")
+        .expect("it is valid")
+});
+
 const SCALES: [(&str, u64); 4] =
     [("thousand", 1_000), ("million", 1_000_000), ("billion", 1_000_000_000), ("trillion", 1_000_000_000_000)];
 
@@ -73,6 +79,9 @@ fn given(answer: &str) -> Option<BigRational> {
 
 /// The value of the numbers in `text`, if they all have the same. `3/4` and `2 million` are one number each.
 fn only_number(text: &str) -> Option<BigRational> {
+    if SYMBOLIC.is_match(text) {
+        return None;
+    }
     let mut found = Decimal::find_all(text).peekable();
     let mut only = None;
     while let Some((place, number)) = found.next() {

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
+
+use crate::dataset::parse_json;
 
 /// The ways in which a reply announces its answer, each with the answer as its group.
 static ANNOUNCED: LazyLock<Regex> = LazyLock::new(|| {
@@ -68,8 +70,8 @@ pub fn json(reply: &str, fits: impl Fn(&Value) -> bool) -> Option<Value> {
         while let Some(start) = rest.iter().position(|byte| b"[{".contains(byte)) {
             rest = &rest[start..];
             // Reading moves `rest` past the value, or past the byte at which it broke.
-            let read = Value::deserialize(&mut serde_json::Deserializer::from_reader(&mut rest));
-            last = read.ok().filter(&fits).or(last);
+            let read = Box::<RawValue>::deserialize(&mut serde_json::Deserializer::from_reader(&mut rest));
+            last = read.ok().and_then(|raw| parse_json(raw.get()).ok()).filter(&fits).or(last);
         }
         last
     };

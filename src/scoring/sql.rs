@@ -20,8 +20,12 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// Quoted text and comments come first, so that nothing is found in them.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?is)'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/|[();]|\border\s+by\b"#)
+    Regex::new(r#"(?is)'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]|--[^\n]*|/\*.*?\*/|[();]|\border\s+by\b|\n\s*\n"#)
         .expect("it is valid")
+});
+/// How an explanation opens, and no clause of a query does.
+static PROSE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\s*[*#\s]*(?:This|That|The|It|I|We|Here|Note|Explanation)[\s:*']").expect("it is valid")
 });
 
 pub fn gold(task: &Task) -> Result<(&str, &Attachment), Ungradable> {
@@ -69,8 +73,7 @@ async fn run_gold(database: Bytes, gold: &str, limits: Limits) -> Result<Rows, F
 /// The last block that holds a query, less the prose before and after it.
 fn query_in(answer: &str) -> String {
     let blocks = reply::code(answer, &["sql", "sqlite"]);
-    let Some((before, query)) = blocks.iter().rev().find_map(|block| Some(block.split_at(START.find(block)?.start())))
-    else {
+    let Some((before, query)) = blocks.iter().rev().find_map(|block| Some(block.split_at(start(block)?))) else {
         return answer.into();
     };
     // The SELECT of a subquery, or of a second statement, is not where the answer starts.
@@ -79,8 +82,18 @@ fn query_in(answer: &str) -> String {
     }
     let query = if before.ends_with('`') { query.split('`').next().unwrap_or(query) } else { query };
     let ends_paragraph = |end: usize| query[end..].split('\n').take(2).all(|line| line.trim().is_empty());
-    let end = TOKEN.find_iter(query).find(|token| token.as_str() == ";").map(|token| token.end());
-    query[..end.filter(|&end| ends_paragraph(end)).unwrap_or(query.len())].into()
+    let end = TOKEN.find_iter(query).find(|token| match token.as_str() {
+        ";" => true,
+        other => other.starts_with('\n') && PROSE.is_match(&query[token.end()..]),
+    });
+    let end = end.filter(|token| token.as_str() != ";" || ends_paragraph(token.end()));
+    query[..end.map_or(query.len(), |token| token.end())].into()
+}
+
+fn start(block: &str) -> Option<usize> {
+    let in_comment =
+        |at: usize| block[..at].rsplit('\n').next().is_some_and(|line| line.trim_start().starts_with("--"));
+    START.find_iter(block).map(|found| found.start()).find(|&at| !in_comment(at))
 }
 
 /// An ORDER BY in a subquery or a window says nothing about the order of the result.

@@ -11,7 +11,8 @@ import sys
 import textwrap
 import types
 
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 
 
@@ -47,9 +48,33 @@ def program(blocks: list[str], prompt: str, entry_point: str | None) -> list[str
     return [prompt] * bool(statements(prompt)) + ([code for code, _ in useful] or blocks[-1:])
 
 
+def refuse_unreachable(tree: ast.Module) -> None:
+    """A test that needs arguments, as from pytest, would never run, and an answer would pass without it."""
+    used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    for node in tree.body:
+        if isinstance(node, FUNCTIONS) and node.name.startswith("test") and node.name not in used:
+            marked = any("parametrize" in ast.dump(mark) or "fixture" in ast.dump(mark) for mark in node.decorator_list)
+            if marked or (needs_arguments(node.args) and not node.decorator_list):
+                raise SyntaxError(f"{node.name} needs arguments, and nothing calls it")
+
+
+def needs_arguments(arguments: ast.arguments) -> bool:
+    return len(arguments.posonlyargs + arguments.args) > len(arguments.defaults)
+
+
+def finish(result: object) -> None:
+    """The body of an async test runs only when it is awaited."""
+    if isinstance(result, types.CoroutineType):
+        import asyncio
+
+        asyncio.run(result)
+
+
 def run_tests(source: str, scope: dict[str, object], entry_point: str | None) -> None:
     code = compile(source, "<tests>", "exec", dont_inherit=True)
-    defined = [node.name for node in ast.parse(source).body if isinstance(node, DEFINITIONS)]
+    tree = ast.parse(source)
+    refuse_unreachable(tree)
+    defined = [node.name for node in tree.body if isinstance(node, DEFINITIONS)]
     if "unittest" in source:
         import unittest
 
@@ -62,9 +87,10 @@ def run_tests(source: str, scope: dict[str, object], entry_point: str | None) ->
         if isinstance(test, type):
             run_class(test)
         elif callable(test) and name == "check" and entry_point:
-            test(scope[entry_point])
-        elif isinstance(test, types.FunctionType) and name.startswith("test") and not test.__code__.co_argcount:
-            test()
+            finish(test(scope[entry_point]))
+        elif isinstance(test, types.FunctionType) and name.startswith("test"):
+            if test.__code__.co_argcount <= len(test.__defaults__ or ()):
+                finish(test())
 
 
 def run_class(case: type) -> None:
@@ -77,7 +103,7 @@ def run_class(case: type) -> None:
     elif case.__name__.startswith("Test"):
         for name in dir(case):
             if name.startswith("test"):
-                getattr(case(), name)()
+                finish(getattr(case(), name)())
 
 
 def main() -> None:

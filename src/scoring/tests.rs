@@ -77,6 +77,10 @@ async fn numeric_finds_the_one_number_that_is_offered() {
     ];
     let wrong = ["17 or 18", "x = 17 or x = 18", "18 (or 19)", "18 million", "-$18", "17-18", "18/0", "17\n18", "none"];
     assert_grades(by("Numeric"), json!(18), &right, &wrong).await;
+    assert_grades(by("Numeric"), json!(-18), &["–18"], &["18", "Total – 18"]).await;
+    assert_grades(by("Numeric"), json!(2), &["2 pies", r"2^\circ"], &[r"\sqrt{2}", "2π", "2 pi", "2^2", "2²", "2½"])
+        .await;
+    assert_eq!(grade(by("Numeric"), json!(r"2\pi"), "2").await, Err(Ungradable::Not("one number").into()));
     assert_grades(json!({"scorer": "Numeric", "tolerance": 0.1}), json!(1), &["1.1", "0.9"], &["1.1001"]).await;
     assert_grades(json!({"scorer": "Numeric", "relativeTolerance": 0.01}), json!(-200), &["-198"], &["-197"]).await;
 }
@@ -86,6 +90,8 @@ async fn choice_needs_the_letter_and_no_other() {
     let right =
         ["B", "(b)", "**B.**", "B) Paris", "The answer is (B).", "I pick option B", "Not (A).\nAnswer: B", "So:\nA: B"];
     assert_grades(by("Choice"), json!("B"), &right, &["A or B", "(B) or (C)", "B, C", "A) x\nB) y", "Bern", ""]).await;
+    assert_grades(by("Choice"), json!("B"), &["B) not a city"], &["The answer is not (B).", "It can't be option B"])
+        .await;
     assert_grades(by("Choice"), json!("(A)"), &["a"], &["A cat did it"]).await;
     assert_grades(by("Choice"), json!("A, C"), &["C and A"], &["A"]).await;
 }
@@ -107,6 +113,14 @@ async fn json_is_found_among_prose_and_scored_field_by_field() {
     let partial = r#"It is [1] {"name": "Ada", "born": 1815, "tags": ["x", "y"]}, I think."#;
     assert_eq!(grade(by("Json"), gold.clone(), partial).await, Ok(Grade { success: false, score: 0.6 }));
     assert_eq!(grade(by("Json"), gold, "no idea").await, Ok(false.into()));
+}
+
+#[tokio::test]
+async fn json_compares_long_numbers_by_all_their_digits() {
+    let (right, wrong) = (r#"{"n": 12345678901234567890123}"#, r#"{"n": 12345678901234567890124}"#);
+    for gold in [json!(right), json!({"n": "12345678901234567890123"})] {
+        assert_grades(by("Json"), gold, &[right], &[wrong]).await;
+    }
 }
 
 #[tokio::test]
@@ -140,6 +154,9 @@ async fn sql_compares_results_and_their_order_only_if_the_gold_asks_for_one() {
     for (gold, answer, success) in [
         ("SELECT a, b FROM t", "Try:\n```sql\nSELECT b, a * 1.0 FROM t ORDER BY b DESC;\n```\nDone.", true),
         ("SELECT a FROM (SELECT a FROM t ORDER BY a)", "It is:\nselect a from t order by -a;\n\nThat is all.", true),
+        ("SELECT a FROM t", "SELECT a\n\nFROM t\n\nThis lists each a; that is all.", true),
+        ("SELECT a FROM t", "```sql\n-- SELECT every a\nSELECT a FROM t\n```", true),
+        ("SELECT a FROM t", "SELECT a FROM t\n\nWhere a = 1", false),
         ("SELECT a, b FROM t ORDER BY b", "SELECT a, b FROM t ORDER BY -b", false),
         ("SELECT a, b FROM t", "SELECT DISTINCT a, b FROM t", false),
         ("SELECT a, b FROM t", "SELECT a, 4 - b + (b = 2) - (b = 1) - (rowid = 4) * -1 FROM t", false),

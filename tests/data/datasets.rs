@@ -23,7 +23,7 @@ async fn run(project: &Project, file: &str, mut dataset: Value, tasks: u32, scor
 #[tokio::test]
 async fn gsm8k_has_the_number_after_the_hashes_as_its_gold() {
     let project = Project::new().await;
-    let (gold, _, labels) = run(&project, "gsm8k/test.jsonl", json!({"format": "Gsm8k"}), 1319, "Exact").await;
+    let (gold, _, labels) = run(&project, "gsm8k/test.jsonl", json!({"format": "Gsm8k"}), 1319, "Numeric").await;
     assert_eq!((gold, labels), (json!("18"), json!({})));
     assert_eq!(project.sql("SELECT count(*) FROM tasks WHERE gold_answer !~ '^-?[0-9]+$'").await, json!([[0]]));
 }

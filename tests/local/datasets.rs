@@ -11,7 +11,7 @@ use axum::{
 use evalyard::dataset::{Attachment, Files};
 use serde_json::{Value, json};
 
-use crate::harness::{Project, Ran, batch, pick, sql, sum};
+use crate::harness::{Project, Ran, batch, pick, resource, sql, sum};
 
 fn lines(rows: impl IntoIterator<Item = Value>) -> String {
     rows.into_iter().map(|row| format!("{row}\n")).collect()
@@ -124,8 +124,38 @@ async fn check_counts_by_family_and_reason_with_no_model_and_no_database() {
 
     with(json!({"select": {"ids": ["a", "z"]}})).await.assert_fails_saying(&["no task has the id [\"z\"]"]);
     with(json!({"select": {"families": ["sub"]}})).await.assert_fails_saying(&["\"sub\"", "\"news\""]);
+    let misspelt = json!({"scoring": {"families": {"ad": {"scorer": "Numeric"}}}});
+    with(misspelt).await.assert_fails_saying(&["\"ad\"", "mend scoring.families"]);
     with(json!({"select": {"labels": {"level": "9"}}})).await.assert_fails_saying(&["level=2"]);
     assert_eq!(project.served().await, Value::Null);
+}
+
+#[tokio::test]
+async fn check_warns_of_documents_that_no_agent_can_search() {
+    let project = Project::new().await;
+    project.write("t.jsonl", lines([sum(1), json!({"question": "Who?", "answer": "Al", "documents": ["It was Al."]})]));
+    for (tool, warned) in [("calculator", true), ("search_documents", false)] {
+        let team = project.team(json!({"agents": [{"name": "solver", "tools": [tool]}]}));
+        project.declare(&[team, on(json!({"path": "t.jsonl"}), json!({}))]);
+        let ran = project.evalyard(&["check", "-f", "eval.json"]).await;
+        ran.ok();
+        assert_eq!(ran.stderr.contains("cannot see the documents of 1 tasks"), warned, "{ran:#?}");
+    }
+}
+
+#[tokio::test]
+async fn check_covers_each_cell_of_a_campaign() {
+    let project = Project::new().await;
+    project.write("t.jsonl", lines([sum(1), json!({"family": "odd", "question": "Where?", "answer": {"room": 1}})]));
+    let campaign = |select: Value| {
+        let template = json!({"dataset": {"path": "t.jsonl"}, "select": select});
+        let matrix = json!({"teams": ["solver"], "models": [{"name": "one"}, {"name": "two"}]});
+        resource("EvalCampaign", "grid", json!({"template": template, "matrix": matrix}))
+    };
+    let report = check(&project, campaign(json!({"limit": 1}))).await.json();
+    let runs: Vec<_> = report["batches"].as_array().unwrap().iter().map(|cell| &cell["runs"]).collect();
+    assert_eq!(json!([report["ok"], runs]), json!([true, [1, 1]]), "{report}");
+    check(&project, campaign(json!({}))).await.assert_fails_saying(&["TooManyExcluded", "\"odd\""]);
 }
 
 #[tokio::test]

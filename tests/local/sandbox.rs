@@ -64,6 +64,26 @@ async fn code_cannot_read_the_key_the_database_or_the_gold_nor_connect_out() {
 }
 
 #[tokio::test]
+async fn code_cannot_read_the_tests_that_will_grade_it() {
+    let project = Project::new().await;
+    let task = json!({"question": "Write f.", "answer": "assert f() == 'PLANTED'[:0]"});
+    project.write("tasks.jsonl", task.to_string());
+    let calls = [
+        python(&format!("open({:?})", project.path("tasks.jsonl"))),
+        // By now the scorer has tried the tests out, in a folder beside this one.
+        bash("ls .."),
+        bash("echo PLANTED >own.txt; env | grep PLANTED; grep -rl PLANTED ."),
+        python("print('def f(): return str()')"),
+    ];
+    let spec = json!({"dataset": {"tasks": null, "path": "tasks.jsonl"}, "scoring": {"scorer": "Tests"}});
+    let ran = project.run(&[coder(&project, &calls, json!({})), batch("code", 0, spec)]).await;
+    let outcomes = outcomes(&project).await;
+    assert!(outcomes[..2].iter().all(|outcome| outcome.contains("Permission denied")), "{outcomes:#?}");
+    assert_eq!(outcomes[2], "./own.txt");
+    assert_eq!(ran.status()["passed"], 1);
+}
+
+#[tokio::test]
 async fn a_venv_beside_the_manifest_works_and_opens_nothing_else() {
     let project = Project::new().await;
     let mut venv = tokio::process::Command::new("python3");

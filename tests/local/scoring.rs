@@ -79,6 +79,17 @@ async fn rescoring_calls_no_model_and_keeps_the_first_result() {
     assert_eq!(project.served().await, served);
 }
 
+#[tokio::test]
+async fn score_keeps_the_digits_of_long_numbers_and_names_a_bad_line() {
+    let project = Project::new().await;
+    let row = |prediction| format!(r#"{{"prediction": {prediction}, "gold": 0.12345678901234567891}}"#);
+    project.write("rows.jsonl", [row("0.12345678901234567891"), row("0.12345678901234567892"), "5".into()].join("\r"));
+    let ran = project.evalyard(&["score", "--scorer", "Exact", "rows.jsonl"]).await;
+    let graded = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["success"].take());
+    assert_eq!(graded.collect::<Vec<_>>(), [true, false], "{ran:#?}");
+    ran.assert_fails_saying(&["rows.jsonl line 3", "not a JSON object"]);
+}
+
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn code_passes_only_if_its_tests_run_to_their_end() {
@@ -88,6 +99,7 @@ async fn code_passes_only_if_its_tests_run_to_their_end() {
     let cases = json!(
         "import unittest\nclass T(unittest.TestCase):\n def test_f(self): self.assertEqual(f(2), 4)\nunittest.main()"
     );
+    let awaited = json!("def test_two(): assert f(2) == 4\nasync def test_three(): assert f(3) == 6");
     let rows = [
         (
             &function,
@@ -102,6 +114,10 @@ async fn code_passes_only_if_its_tests_run_to_their_end() {
         (&cases, "def f(x): return 5", json!(false)),
         (&json!("def test_f(): assert f(2) == 4"), "def f(x): return 5", json!(false)),
         (&json!("def never_called(): assert f(2) == 4"), "def f(x): return 5", Value::Null),
+        (&awaited, "def f(x): return 2 * x", json!(true)),
+        (&awaited, "def f(x): return 4", json!(false)),
+        (&json!("assert f(2) == 4\ndef test_more(n=3): assert f(n) == 6"), "def f(x): return 4", json!(false)),
+        (&json!("assert f(2) == 4\ndef test_more(n): assert f(n) == 6"), "def f(x): return 4", Value::Null),
         (&json!("import not_installed"), "def f(x): return 4", Value::Null),
     ];
     let lines =
@@ -110,5 +126,5 @@ async fn code_passes_only_if_its_tests_run_to_their_end() {
     let ran = project.evalyard(&["score", "--scorer", "Tests", "rows.jsonl"]).await;
     let graded = ran.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["success"].take());
     assert_eq!(graded.collect::<Vec<_>>(), rows.map(|(_, _, success)| success), "{ran:#?}");
-    ran.assert_fails_saying(&["2 rows could not be graded"]);
+    ran.assert_fails_saying(&["3 rows could not be graded"]);
 }

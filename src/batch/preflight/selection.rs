@@ -1,11 +1,11 @@
-//! Applies `select`, and notices when it names something that the dataset lacks.
+//! Applies `select`, and notices when it or `scoring.families` names something that the dataset lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use sha2::{Digest, Sha256};
 
 use crate::{
-    api::Select,
+    api::{Scoring, Select},
     dataset::{Task, same_name},
 };
 
@@ -17,6 +17,7 @@ pub struct Selection<'a> {
     /// Each with whether a task has had it.
     ids: BTreeMap<&'a str, bool>,
     families: BTreeMap<&'a str, bool>,
+    families_with_a_rule: BTreeMap<&'a str, bool>,
     /// Some of the dataset's families, and of its labels, to show when the selection misses them.
     families_found: BTreeSet<String>,
     labels_found: BTreeSet<String>,
@@ -24,13 +25,14 @@ pub struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    pub fn new(select: &'a Select) -> Self {
+    pub fn new(select: &'a Select, scoring: &'a Scoring) -> Self {
         let unseen =
             |names: &'a Option<Vec<String>>| names.iter().flatten().map(|name| (name.as_str(), false)).collect();
         Self {
             select,
             ids: unseen(&select.ids),
             families: unseen(&select.families),
+            families_with_a_rule: scoring.families.keys().map(|name| (name.as_str(), false)).collect(),
             families_found: BTreeSet::new(),
             labels_found: BTreeSet::new(),
             values_found: BTreeSet::new(),
@@ -44,6 +46,7 @@ impl<'a> Selection<'a> {
             found.is_some() || wanted.is_empty()
         }
         let mut admitted = listed(&mut self.ids, Some(&task.id)) & listed(&mut self.families, task.family.as_deref());
+        listed(&mut self.families_with_a_rule, task.family.as_deref());
         task.family.iter().for_each(|family| remember(&mut self.families_found, || family.clone()));
         for (wanted, value) in &self.select.labels {
             let mut labels = derived.iter().chain(&task.labels);
@@ -64,17 +67,18 @@ impl<'a> Selection<'a> {
         rank
     }
 
-    /// A misspelt name would otherwise shrink the batch in silence.
+    /// A misspelt name would otherwise shrink the batch, or leave a family to the wrong scorer, in silence.
     pub fn finish(self, selected: bool) -> Result<(), String> {
         fn missed<'a>(wanted: &BTreeMap<&'a str, bool>) -> Vec<&'a str> {
             wanted.iter().filter(|(_, seen)| !**seen).map(|(name, _)| *name).take(LISTED).collect()
         }
-        match (missed(&self.ids).as_slice(), missed(&self.families).as_slice()) {
-            (ids @ [_, ..], _) => Err(format!("no task has the id {ids:?}; mend select.ids")),
-            (_, families @ [_, ..]) => Err(format!(
-                "no task is of the family {families:?} (found: {:?}); mend select.families",
-                self.families_found
-            )),
+        let no_family = |families: &[&str], field: &str| {
+            format!("no task is of the family {families:?} (found: {:?}); mend {field}", self.families_found)
+        };
+        match [&self.ids, &self.families, &self.families_with_a_rule].map(missed) {
+            [ids, ..] if !ids.is_empty() => Err(format!("no task has the id {ids:?}; mend select.ids")),
+            [_, families, _] if !families.is_empty() => Err(no_family(&families, "select.families")),
+            [.., ruled] if !ruled.is_empty() => Err(no_family(&ruled, "scoring.families, or dataset.fields.family")),
             _ if selected => Ok(()),
             _ if self.select.labels.is_empty() => Err("no task meets every condition of select; loosen it".into()),
             _ => Err(format!(

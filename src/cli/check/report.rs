@@ -19,6 +19,7 @@ use crate::{
 pub const BYTES_PER_TOKEN: u64 = 4;
 pub const REPLY_TOKENS: u64 = 500;
 
+pub const SEARCH_TOOL: &str = "search_documents";
 const UNREADABLE_LISTED: usize = 20;
 
 #[derive(Serialize)]
@@ -50,6 +51,8 @@ pub struct BatchReport {
     /// The first of them, among all of the dataset's tasks.
     pub unreadable: Vec<Unreadable>,
     pub unreadable_count: u64,
+    /// Gradable tasks whose documents or corpus no agent has the tool to search.
+    pub unsearched: u64,
     pub estimate: Estimate,
 }
 
@@ -119,6 +122,7 @@ impl BatchReport {
 
         let invalid = |problem| BlockReason::TeamInvalid.because(problem);
         let (prompts, models) = (Prompts::new(team).map_err(invalid)?, Vec::from_iter(team.models()));
+        let searches = team.agents.iter().flat_map(|agent| &agent.tools).any(|tool| tool == SEARCH_TOOL);
         self.estimate.cost_usd = Some(0.0);
         let (mut tasks, no_files) = (tasks(), Arc::new(MemoryFiles::default()));
         while let Some((position, task)) = tasks.try_next().await? {
@@ -126,6 +130,7 @@ impl BatchReport {
             let family = self.families.entry(task.family.clone().unwrap_or_default()).or_default();
             family.tasks += 1;
             if positions.binary_search(&position).is_ok() {
+                self.unsearched += u64::from(!searches && (!task.documents.is_empty() || task.corpus.is_some()));
                 let rendered = prompts.render(&Assignment::new(&task, 1, no_files.clone())).map_err(invalid)?;
                 self.estimate.add(&rendered, &models, spec.attempts.into());
                 family.example.get_or_insert_with(|| Example {

@@ -3,47 +3,44 @@
 use std::{
     collections::BTreeMap,
     fmt,
-    io::{self, BufRead, Read},
+    io::{self, BufRead, BufReader, Read},
 };
 
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{Fault, NOT_UTF8, Take, too_deep, unreadable, wrapper};
+use super::{Content, Fault, NOT_UTF8, Take, too_deep, unreadable, wrapper};
 use crate::dataset::{MAX_DEPTH, MAX_ROW_MIB};
 
 const MAX_ROW: u64 = (MAX_ROW_MIB as u64) << 20;
 
-pub fn read_lines(mut reader: impl BufRead, take: Take) -> Result<(), Fault> {
-    let mut bytes = Vec::new();
-    for number in 1.. {
-        let refuse = |problem: String| Fault::at(number, problem);
-        bytes.clear();
-        match reader
-            .by_ref()
-            .take(MAX_ROW + 1)
-            .read_until(b'\n', &mut bytes)
-            .map_err(|error| refuse(unreadable(error)))?
-        {
-            0 => break,
-            length if length as u64 > MAX_ROW => return Err(refuse(too_long())),
-            _ => {}
-        }
-        // Files that were joined end to end have a byte order mark at each seam.
-        let line = str::from_utf8(&bytes).map_err(|_| refuse(NOT_UTF8.into()))?.trim_start_matches('\u{feff}').trim();
-        if !line.is_empty() {
-            let raw = serde_json::from_str(line).map_err(|error| {
-                let advice = "write one whole JSON object on each line, or set dataset.format";
-                refuse(format!("{} at column {}; {advice}", cause(&error), error.column()))
-            })?;
-            hand_over(number, raw, take)?;
-        }
+pub fn read_lines(reader: impl BufRead, take: Take) -> Result<(), Fault> {
+    let mut text = Text::new(reader);
+    // No task is a list, so this is JSON under the other's name.
+    if text.peek()? == Some(b'[') {
+        return read_values(text, take);
     }
-    Ok(())
+    text.rows().try_for_each(|row| {
+        let (line, row) = row?;
+        take(line, row).map_err(|problem| Fault::at(line, problem))
+    })
+}
+
+/// Each value of JSON Lines, with its line.
+pub fn lines(content: Content) -> impl Iterator<Item = Result<(usize, Value), Fault>> {
+    Text::new(BufReader::new(super::text(content))).rows()
+}
+
+/// Parses `text` as a row is parsed, so that long numbers keep their digits.
+pub fn parse(text: &str) -> Result<Value, String> {
+    keeping_digits(serde_json::from_str(text).map_err(|error| cause(&error))?, 0)
 }
 
 pub fn read(reader: impl BufRead, take: Take) -> Result<(), Fault> {
-    let mut text = Text { reader, line: 1 };
+    read_values(Text::new(reader), take)
+}
+
+fn read_values(mut text: Text<impl BufRead>, take: Take) -> Result<(), Fault> {
     let mut is_first = true;
     while let Some(next) = text.peek()? {
         if next == b'[' {
@@ -107,14 +104,66 @@ fn too_long() -> String {
 struct Text<R> {
     reader: R,
     line: usize,
+    previous: u8,
+}
+
+impl<R> Text<R> {
+    /// A line ends with LF, CRLF or CR.
+    fn count(&mut self, byte: u8) {
+        self.line += usize::from(byte == b'\r' || byte == b'\n' && self.previous != b'\r');
+        self.previous = byte;
+    }
 }
 
 impl<R: BufRead> Text<R> {
+    fn new(reader: R) -> Self {
+        Self { reader, line: 1, previous: 0 }
+    }
+
+    fn rows(mut self) -> impl Iterator<Item = Result<(usize, Value), Fault>> {
+        std::iter::from_fn(move || self.row().transpose())
+    }
+
+    /// The value on the next line that is not blank.
+    fn row(&mut self) -> Result<Option<(usize, Value)>, Fault> {
+        while self.peek()?.is_some() {
+            let line = self.line;
+            let refuse = |problem: String| Fault::at(line, problem);
+            let bytes = self.rest_of_line().map_err(refuse)?;
+            let text = str::from_utf8(&bytes).map_err(|_| refuse(NOT_UTF8.into()))?;
+            // Files that were joined end to end have a byte order mark at each seam.
+            let text = text.trim_start_matches('\u{feff}').trim();
+            if !text.is_empty() {
+                let raw = serde_json::from_str(text).map_err(|error| {
+                    let advice = "write one whole JSON object on each line";
+                    refuse(format!("{} at column {}; {advice}", cause(&error), error.column()))
+                })?;
+                return Ok(Some((line, keeping_digits(raw, 0).map_err(refuse)?)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn rest_of_line(&mut self) -> Result<Vec<u8>, String> {
+        let mut bytes = Vec::new();
+        loop {
+            let ready = self.reader.fill_buf().map_err(unreadable)?;
+            let length = ready.iter().position(|byte| matches!(byte, b'\r' | b'\n')).unwrap_or(ready.len());
+            let Some(&last) = ready[..length].last() else { return Ok(bytes) };
+            bytes.extend_from_slice(&ready[..length]);
+            self.reader.consume(length);
+            self.previous = last;
+            if bytes.len() as u64 > MAX_ROW {
+                return Err(too_long());
+            }
+        }
+    }
+
     /// The next byte that is not white space.
     fn peek(&mut self) -> Result<Option<u8>, Fault> {
         loop {
             match self.reader.fill_buf().map_err(|error| Fault::at(self.line, unreadable(error)))?.first() {
-                Some(byte) if byte.is_ascii_whitespace() => self.line += usize::from(*byte == b'\n'),
+                Some(&byte) if byte.is_ascii_whitespace() => self.count(byte),
                 other => return Ok(other.copied()),
             }
             self.reader.consume(1);
@@ -137,7 +186,7 @@ impl<R: BufRead> Text<R> {
 impl<R: Read> Read for Text<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.reader.read(buffer)?;
-        self.line += buffer[..length].iter().filter(|byte| **byte == b'\n').count();
+        buffer[..length].iter().for_each(|&byte| self.count(byte));
         Ok(length)
     }
 }

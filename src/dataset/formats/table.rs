@@ -14,6 +14,8 @@ use crate::dataset::{MAX_ROW_MIB, field::Row, same_name};
 /// How far from the top the header may be.
 const HEAD_BYTES: u64 = 64 << 10;
 const HEAD_ROWS: usize = 50;
+/// With so many wanted columns a record is no title, and a fuller header below it must not hide the tasks between.
+const SURELY_A_HEADER: usize = 2;
 
 /// A number as a spreadsheet writes it where it also separates cells with semicolons.
 static DECIMAL_COMMA: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^-?\d+(\.\d{3})*,\d+$").expect("it is valid"));
@@ -66,8 +68,8 @@ fn find_header(head: &[u8], delimiters: &[u8], header: &Header) -> (u8, usize) {
         for (index, record) in records.enumerate() {
             let cells: Vec<_> =
                 record.iter().map(String::from_utf8_lossy).filter(|cell| !cell.trim().is_empty()).collect();
-            let named = header.names.iter().filter(|name| cells.iter().any(|cell| same_name(name, cell))).count();
-            let fit = (named, cells.len() > 1);
+            let is_wanted = |cell: &str| header.names.iter().any(|name| same_name(name, cell.trim().trim_matches('"')));
+            let fit = (cells.iter().filter(|cell| is_wanted(cell)).count().min(SURELY_A_HEADER), cells.len() > 1);
             if fit > best.0 {
                 best = (fit, (delimiter, index));
             }
@@ -126,6 +128,8 @@ enum State {
     Quoted,
     /// After a quote inside quotes: the cell's end, or half of a doubled quote.
     Closing,
+    /// In the spaces after a cell's closing quote.
+    Closed,
 }
 
 impl<R: Read> Checked<R> {
@@ -145,6 +149,10 @@ impl<R: Read> Checked<R> {
             self.previous = b'\n';
             next = self.bytes.next().transpose()?;
         }
+        // After a space, the parser would take an opening quote for text.
+        while next == Some(b' ') && self.state == State::CellStart && self.record_bytes > 0 {
+            next = self.bytes.next().transpose()?;
+        }
         self.previous = match next {
             Some(byte) => byte,
             None if self.state == State::Quoted => return Err(stray()),
@@ -156,8 +164,9 @@ impl<R: Read> Checked<R> {
             (State::Quoted, b'"') => State::Closing,
             (State::Quoted, _) | (State::CellStart | State::Closing, b'"') => State::Quoted,
             _ if byte == self.delimiter || byte == b'\n' => State::CellStart,
-            (State::Closing, b' ') | (State::CellStart | State::Bare, _) => State::Bare,
-            (State::Closing, _) => return Err(stray()),
+            (State::CellStart | State::Bare, _) => State::Bare,
+            (State::Closing | State::Closed, b' ') => State::Closed,
+            (State::Closing | State::Closed, _) => return Err(stray()),
         };
         self.line += usize::from(byte == b'\n');
         self.record_bytes += 1;
