@@ -10,6 +10,8 @@ use crate::api::{Model, Protocol};
 /// About what providers count for an image of a megapixel.
 pub(super) const TOKENS_PER_IMAGE: u64 = 1_500;
 pub(super) const PROBE: &str = "Reply with OK.";
+const CHECK_VISION: &str = "the request held an image and a probe without one got through, so if this model takes only \
+                            text, use one that reads images or leave such tasks out with select";
 
 pub struct Client {
     endpoint: Endpoint,
@@ -33,7 +35,14 @@ impl Client {
             let system = request.system.map(|_| "Be brief.");
             self.encode(Request { system, messages: &[Message::User(PROBE.into())], ..request })
         };
-        let mut completion = self.endpoint.call(&self.encode(request), &probe, time_left, meter).await?;
+        let outcome = self.endpoint.call(&self.encode(request), &probe, time_left, meter).await;
+        let mut completion = outcome.map_err(|fault| match fault {
+            // Servers refuse images in words and statuses of their own, and some of those name no image.
+            Fault::Crash(cause) if request.messages.iter().any(|message| matches!(message, Message::Image(_))) => {
+                Fault::Crash(format!("{cause}; {CHECK_VISION}"))
+            }
+            fault => fault,
+        })?;
         if let Completion::Answered { reply, .. } = &mut completion {
             reply.cost_usd = self.endpoint.model().price.and_then(|price| reply.billed().cost_usd(price));
         }

@@ -37,7 +37,9 @@ const SHORTEST_REAL_KEY: usize = 16;
 const HIDDEN: &str = "[hidden]";
 const CHECK_SERVER: &str = "check model.baseUrl, and that the server is up and can be reached from here";
 const CHECK_HUNG_SERVER: &str =
-    "restart the server; if it only takes one request at a time, raise model.requestTimeout";
+    "restart the server; if it is only slow, raise model.requestTimeout and any termination.timeout";
+const CHECK_QUEUE: &str =
+    "raise model.requestTimeout, or set model.limits.concurrency if the server makes requests wait in line";
 
 /// A request in the endpoint's protocol.
 pub struct Outgoing {
@@ -139,6 +141,11 @@ impl Endpoint {
         time_left: Duration,
         meter: &dyn Meter,
     ) -> Result<Completion, Fault> {
+        // A hung server would keep the probe waiting as long again.
+        let ping_is_quicker = self.liveness.patience() < self.model.request_timeout.0;
+        if failure.cause == Cause::TimedOut && ping_is_quicker && !self.liveness.is_alive(|| self.ping()).await {
+            failure = self.hung();
+        }
         if failure.cause.may_be_the_tasks() {
             if let Err(of_probe) = self.persist(&probe(), Duration::MAX, Retries::of_probe(), meter).await? {
                 return Err(self.outage(&of_probe));
@@ -153,6 +160,7 @@ impl Endpoint {
         }
         match failure.cause {
             Cause::ContextOverflow => Ok(Completion::ContextOverflow),
+            Cause::TimedOut => Err(Fault::Crash(format!("{}; {CHECK_QUEUE}", self.explain(&failure)))),
             cause if cause.may_be_the_tasks() => Err(Fault::Crash(self.explain(&failure))),
             _ => Err(self.outage(&failure)),
         }
@@ -194,7 +202,6 @@ impl Endpoint {
                 () = sleep(request_timeout.min(time_left)) => (request_timeout < time_left).then(|| {
                     Err(Failure::new(Cause::TimedOut, format!("no reply in {request_timeout:?} (model.requestTimeout)")))
                 }),
-                () = self.liveness.watch(|| self.ping()) => Some(Err(self.hung())),
             };
             bill.close(outcome.as_ref());
             let failure = match outcome {
@@ -225,6 +232,7 @@ impl Endpoint {
             }
             Err(error) => return Err(Failure::new(Cause::Transient, describe(error))),
         };
+        self.liveness.note_reply();
         let mut body = Vec::new();
         while let Some(chunk) =
             response.chunk().await.map_err(|error| Failure::new(Cause::Transient, describe(error)))?
@@ -268,7 +276,8 @@ impl Endpoint {
     }
 
     fn hung(&self) -> Failure {
-        let detail = format!("no reply, and none to a request for its list of models in {:?}", self.liveness.patience);
+        let detail =
+            format!("no reply, and none to a request for its list of models in {:?}", self.liveness.patience());
         Failure::new(Cause::Unavailable(CHECK_HUNG_SERVER), detail)
     }
 

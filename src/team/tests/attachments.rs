@@ -30,3 +30,17 @@ async fn an_image_that_cannot_be_shown_crashes_the_run_before_any_call() {
     let (result, task) = run_without_tools(&[("cat.png", b"version https://git-lfs")]).await;
     assert!(matches!(result, Err(Fault::Crash(cause)) if cause.contains("cat.png")) && task.is_null());
 }
+
+#[tokio::test]
+async fn a_model_that_takes_only_text_crashes_the_run_with_the_way_out() {
+    let server = Server::start(|request| {
+        let is_text = request["messages"][1]["content"].is_string();
+        ready(if is_text { says("OK") } else { http(400, json!({"error": "content must be a string"})) })
+    });
+    let server = server.await.unwrap();
+    let mut files = MemoryFiles::default();
+    let task = Task { attachments: vec![files.add("cat.jpg", &b"\xff\xd8\xff"[..])], ..Task::default() };
+    let team = team(&server.base_url, json!({}));
+    let result = team.run(&Assignment::new(&task, 1, Arc::new(files)), &Recorder::default()).await;
+    assert!(matches!(result, Err(Fault::Crash(cause)) if cause.contains("use one that reads images")));
+}
