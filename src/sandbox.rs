@@ -9,6 +9,7 @@ mod execution;
 mod folder;
 mod host;
 mod output;
+mod presence;
 mod process;
 mod remote;
 mod session;
@@ -95,6 +96,17 @@ impl Sandbox {
     /// Runs things in the sidecars of this pod.
     pub fn in_pod() -> Self {
         Self(Place::Sidecars(sidecar::SOCKETS.into()))
+    }
+
+    /// Fails if a program is not there to be started. It runs nothing.
+    pub async fn find(&self, program: &Program) -> Result<(), Error> {
+        let path = program.literals().find(|(name, _)| *name == "PATH").map(|(_, path)| path.clone());
+        match &self.0 {
+            Place::Here(host) => host.find(&program.command, path),
+            Place::Sidecars(sockets) => {
+                remote::find(&Sidecar::Program(program.clone()).socket(sockets), &program.command, path).await
+            }
+        }
     }
 
     /// A fresh folder that holds `files`, in which code runs under `settings`.

@@ -17,6 +17,7 @@ mod read_file;
 mod search_documents;
 mod secrets;
 mod sql;
+mod suspicion;
 #[cfg(test)]
 mod tests;
 mod toolbox;
@@ -31,6 +32,7 @@ use serde::de::DeserializeOwned;
 pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
 pub use context::{Context, Materials};
 pub use secrets::Secrets;
+pub use suspicion::Suspicion;
 pub use toolbox::{Offer, Toolbox};
 pub use validation::{check, fits_a_tool_name, known};
 
@@ -51,6 +53,11 @@ pub trait Tool: Send + Sync {
     /// functions from a server gives them here.
     fn prepare<'a>(&'a self, _: &'a Context) -> BoxFuture<'a, Result<Option<Vec<ToolDefinition>>, Failure>> {
         Box::pin(std::future::ready(Ok(None)))
+    }
+
+    /// What comes of a call that the toolbox stopped at its timeout.
+    fn timed_out<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Failure> {
+        Box::pin(std::future::ready(Failure::Error(call.limits.overrun())))
     }
 
     /// Whether the tool keeps to a timeout and a cap by itself, so that the toolbox must not.
@@ -103,8 +110,11 @@ impl Limits {
     }
 
     async fn in_time<T>(self, work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
-        let late = |_| Failure::Error(format!("the call was stopped at its time limit of {:?}", self.timeout));
-        tokio::time::timeout(self.timeout, work).await.map_err(late)?
+        tokio::time::timeout(self.timeout, work).await.map_err(|_| self.overrun())?
+    }
+
+    fn overrun(self) -> String {
+        format!("the call was stopped at its time limit of {:?}", self.timeout)
     }
 }
 

@@ -16,6 +16,7 @@ use super::{
     execution,
     folder::Scratch,
     output::Capture,
+    presence,
     session::{self, LAST_WORDS, Session},
     view::View,
 };
@@ -71,6 +72,12 @@ impl Host {
         let scratch = Scratch::holding(files).await?;
         let confinement = Confinement::new(scratch.path(), &self.view().await.readable, settings)?;
         Ok(Folder { host: self.clone(), memory: settings.memory, confinement, scratch })
+    }
+
+    /// `path` is the program's own `PATH`, if it sets one.
+    pub fn find(&self, words: &[String], path: Option<String>) -> Result<(), Error> {
+        let path = path.map(Into::into).or_else(|| env::var_os("PATH"));
+        presence::check(words, self.start_in.as_deref().unwrap_or(Path::new(".")), path.as_deref())
     }
 
     pub async fn start(

@@ -44,6 +44,10 @@ impl Folder {
     }
 }
 
+pub async fn find(socket: &Path, command: &[String], path: Option<String>) -> Result<(), Error> {
+    answer(&mut ask(socket, Request::Find { command: command.to_vec(), path }).await?).await
+}
+
 pub async fn start(
     socket: &Path,
     command: &[String],

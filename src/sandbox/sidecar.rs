@@ -82,6 +82,7 @@ struct Server {
 impl Server {
     async fn answer(self: Arc<Self>, mut stream: UnixStream) -> io::Result<()> {
         match wire::read(&mut stream).await? {
+            Request::Find { command, path } => wire::write(&mut stream, &self.host.find(&command, path)).await,
             Request::Folder { settings } => {
                 let files = wire::read_files(&mut stream).await?;
                 let made = self.host.folder(&settings, &files).await;

@@ -122,6 +122,24 @@ async fn cancelling_an_execution_kills_it() {
 }
 
 #[tokio::test]
+async fn a_missing_program_or_script_is_found_out_without_running_it() {
+    for (command, is_present) in [
+        (&["no-such-program"][..], false),
+        (&["./Cargo.toml"], false),
+        (&["bash", "no-such-script.sh"], false),
+        (&["bash", "Cargo.toml"], true),
+        (&["bash", "-c", "exit 1"], true),
+        (&["./dev", "no-such-script.sh"], true),
+    ] {
+        let program = Program { command: command.iter().map(|&word| word.into()).collect(), ..Program::default() };
+        let (places, _sockets) = places(&program);
+        for sandbox in places {
+            assert_eq!(sandbox.find(&program).await.is_ok(), is_present, "{command:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_missing_interpreter_or_program_is_unavailable() {
     let program = Program { command: vec!["no-such-program".into()], ..Program::default() };
     let (places, _sockets) = places(&program);

@@ -14,6 +14,8 @@ use crate::api;
 /// Each is answered with a `Result<_, Error>`.
 #[derive(Serialize, Deserialize)]
 pub enum Request {
+    /// Whether the command could start, with this `PATH` if it has one of its own.
+    Find { command: Vec<String>, path: Option<String> },
     /// Files follow. The answer is the folder's path.
     Folder { settings: api::Sandbox },
     /// A frame of input follows. The answer is an `Output`.

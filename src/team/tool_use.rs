@@ -11,7 +11,7 @@ use futures::future::try_join_all;
 use super::{Assignment, Event, Trace, agent::Agent, handoff::Handoff};
 use crate::{
     model::{Fault, Message, Reply, ToolCall, ToolDefinition},
-    tools::{Context, Materials, Offer, Output, Toolbox},
+    tools::{Context, Materials, Offer, Output, Suspicion, Toolbox},
 };
 
 /// The longest id that OpenAI takes back.
@@ -42,6 +42,7 @@ impl<'a> ToolUse<'a> {
         trace: &'a dyn Trace,
     ) -> Result<Self, Fault> {
         let context = Context::new(Materials {
+            id: assignment.id.clone(),
             attachments: assignment.attachments.clone(),
             database: assignment.database.clone(),
             documents: assignment.documents.clone(),
@@ -68,6 +69,11 @@ impl<'a> ToolUse<'a> {
     /// Shows in the trace which tools MCP servers gave. Empty if there are none.
     pub fn note(&self) -> String {
         self.kits.iter().flat_map(|kit| Offer::notes(&kit.offers)).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// Fails if the run's errors came from a tool that has since been found gone.
+    pub fn review(&self) -> Result<(), Fault> {
+        Suspicion::review(&self.context).map_err(Fault::ToolUnavailable)
     }
 
     pub fn definitions(&self, agent: usize) -> &[ToolDefinition] {

@@ -2,10 +2,12 @@
 
 use futures::future::{BoxFuture, FutureExt};
 use serde_json::{Map, Value};
+use tokio::sync::OnceCell;
 
-use super::{Call, Failure, Output, Setup, Tool};
+use super::{Call, Context, Failure, Output, Setup, Tool};
 use crate::{
     api::Program,
+    model::ToolDefinition,
     sandbox::{self, Ending, Sandbox},
 };
 
@@ -19,6 +21,7 @@ const MARGIN_BYTES: usize = 16 << 10;
 pub struct CommandTool {
     sandbox: Sandbox,
     program: Program,
+    found: OnceCell<()>,
 }
 
 impl CommandTool {
@@ -26,7 +29,7 @@ impl CommandTool {
         for (_, secret) in program.secrets() {
             (setup.secrets)(secret)?;
         }
-        Ok(Self { sandbox: setup.sandbox.clone(), program: program.clone() })
+        Ok(Self { sandbox: setup.sandbox.clone(), program: program.clone(), found: OnceCell::new() })
     }
 
     async fn run(&self, call: Call<'_>) -> Result<Output, Failure> {
@@ -50,5 +53,13 @@ impl CommandTool {
 impl Tool for CommandTool {
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         self.run(call).boxed()
+    }
+
+    /// Before the first model call nothing is spent, and the command can still be mended in place.
+    fn prepare<'a>(&'a self, _: &'a Context) -> BoxFuture<'a, Result<Option<Vec<ToolDefinition>>, Failure>> {
+        Box::pin(async {
+            self.found.get_or_try_init(|| self.sandbox.find(&self.program)).await?;
+            Ok(None)
+        })
     }
 }

@@ -22,6 +22,7 @@ pub struct Context {
 
 /// What a task brings for tools to work on.
 pub struct Materials {
+    pub id: String,
     pub attachments: Vec<Attachment>,
     pub database: Option<Attachment>,
     pub documents: Vec<Document>,
@@ -32,7 +33,7 @@ pub struct Materials {
 impl Default for Materials {
     fn default() -> Self {
         let files = Arc::new(MemoryFiles::default());
-        Self { attachments: Vec::new(), database: None, documents: Vec::new(), corpus: None, files }
+        Self { id: String::new(), attachments: Vec::new(), database: None, documents: Vec::new(), corpus: None, files }
     }
 }
 

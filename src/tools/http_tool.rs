@@ -1,20 +1,30 @@
 //! The user's own tool behind an HTTP request.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
 use futures::future::{BoxFuture, FutureExt};
-use reqwest::{Method, header::CONTENT_TYPE};
+use reqwest::{Method, StatusCode, header::CONTENT_TYPE};
 use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    Call, Failure, Output, Setup, Tool, document,
-    endpoint::{self, Endpoint},
+    Call, Failure, Output, Setup, Suspicion, Tool, document,
+    endpoint::{self, Answer, Endpoint},
     image,
 };
 use crate::api::{self, HttpMethod};
 
+const CHECK_SERVER: &str = "check endpoint.url, http.path, http.method, the tool's timeout and the server, or list the \
+                            status in http.errorStatuses if it is an answer for the model";
+
 pub struct HttpTool {
     endpoint: Endpoint,
     settings: api::HttpTool,
+    suspicion: Arc<Suspicion>,
+    has_worked: AtomicBool,
 }
 
 /// The argument that a segment of `http.path` stands for.
@@ -47,7 +57,12 @@ pub fn check(settings: &api::HttpTool, parameters: Option<&Map<String, Value>>) 
 
 impl HttpTool {
     pub fn new(settings: &api::HttpTool, setup: &Setup) -> Result<Self, String> {
-        Ok(Self { endpoint: Endpoint::new(&settings.endpoint, setup)?, settings: settings.clone() })
+        Ok(Self {
+            endpoint: Endpoint::new(&settings.endpoint, setup)?,
+            settings: settings.clone(),
+            suspicion: Suspicion::new(setup, CHECK_SERVER),
+            has_worked: AtomicBool::default(),
+        })
     }
 
     /// Takes the arguments that the path names out of `arguments`.
@@ -81,20 +96,61 @@ impl HttpTool {
                     url.query_pairs_mut().append_pair(name, &plain(item));
                 }
             }
-            self.endpoint.client.request(method, url)
+            self.endpoint.client.request(method.clone(), url)
         } else {
-            self.endpoint.client.request(method, url).json(&arguments)
+            self.endpoint.client.request(method.clone(), url).json(&arguments)
         };
         let answer = endpoint::send(request, repeatable).await?;
         if !answer.status.is_success() {
-            let shown = self.settings.error_statuses.contains(&answer.status.as_u16());
-            return Err(answer.outage(repeatable).filter(|_| !shown).unwrap_or_else(|| answer.describe().into()));
+            return Err(self.diagnose(call, &method, &answer).await);
         }
+        self.has_worked.store(true, Ordering::Relaxed);
+        self.suspicion.clear();
         let content_type = answer.header(CONTENT_TYPE).unwrap_or_default();
         if image::has_type(content_type) {
             return Ok(Output { text: "[image]".into(), images: vec![image::from_bytes(&answer.body)?] });
         }
         Ok(document::decode(&answer.body, content_type)?.into())
+    }
+
+    /// Whether a failing status is this call's or the whole tool's.
+    async fn diagnose(&self, call: Call<'_>, method: &Method, answer: &Answer) -> Failure {
+        let is_listed = self.settings.error_statuses.contains(&answer.status.as_u16());
+        if let Some(outage) = answer.outage(method.is_idempotent()).filter(|_| !is_listed) {
+            return outage;
+        }
+        // Once the address has worked, a 404 is about what was asked for.
+        let may_be_misplaced = answer.status == StatusCode::NOT_FOUND && !self.has_worked.load(Ordering::Relaxed);
+        if is_listed || !(may_be_misplaced || answer.status.is_server_error()) {
+            self.suspicion.clear();
+            return answer.describe().into();
+        }
+        // Above a path with arguments there need be nothing, so a 404 there says nothing.
+        if (!may_be_misplaced || self.fixed_url().is_some())
+            && let Ok(control) = self.control().await
+            // An error page may name the method.
+            && control.describe().replace("OPTIONS", method.as_str()) == answer.describe()
+        {
+            let cause = format!("a request with no arguments fails alike; {CHECK_SERVER} ({})", answer.describe());
+            return if method.is_idempotent() {
+                Failure::Busy { cause, wait: None }
+            } else {
+                Failure::Unavailable(cause)
+            };
+        }
+        self.suspicion.raise(call.context, answer.describe())
+    }
+
+    /// The address of every call, unless the path takes arguments.
+    fn fixed_url(&self) -> Option<Url> {
+        self.url(&mut Map::new()).ok()
+    }
+
+    /// A request that holds nothing of the model's and asks the server to do nothing.
+    async fn control(&self) -> Result<Answer, Failure> {
+        let url = self.fixed_url().unwrap_or_else(|| self.endpoint.url.clone());
+        let request = self.endpoint.client.request(Method::OPTIONS, url).timeout(self.endpoint.request_timeout);
+        endpoint::send(request, false).await
     }
 }
 
@@ -105,5 +161,16 @@ fn plain(value: &Value) -> String {
 impl Tool for HttpTool {
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         self.request(call).boxed()
+    }
+
+    fn timed_out<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Failure> {
+        Box::pin(async move {
+            match self.control().await {
+                Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => {
+                    Failure::Unavailable(format!("{}, and then {cause}", call.limits.overrun()))
+                }
+                _ => self.suspicion.raise(call.context, call.limits.overrun()),
+            }
+        })
     }
 }

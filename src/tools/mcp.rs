@@ -5,14 +5,15 @@ mod connection;
 use std::{collections::HashMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use futures::future::{BoxFuture, FutureExt};
+use futures::future::{BoxFuture, FutureExt, ready};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{json, value::to_raw_value};
 use tokio::sync::Mutex;
 
 use self::connection::{Connection, Server};
 use super::{
-    Call, Context, Failure, Output, Setup, Tool, catalogue, endpoint::Endpoint, image, validation::fits_a_tool_name,
+    Call, Context, Failure, Output, Setup, Suspicion, Tool, catalogue, endpoint::Endpoint, image,
+    validation::fits_a_tool_name,
 };
 use crate::{
     api::{self, canonical},
@@ -25,6 +26,7 @@ pub struct Mcp {
     name: String,
     settings: api::Mcp,
     server: Server,
+    suspicion: Arc<Suspicion>,
 }
 
 /// A run's sessions, by the name of their entry in `spec.tools`.
@@ -46,7 +48,8 @@ impl Mcp {
                 start_timeout: catalogue::limits(setup.entry).timeout,
             },
         };
-        Ok(Self { name: setup.entry.name.clone(), settings: settings.clone(), server })
+        let suspicion = Suspicion::new(setup, "check its MCP server, or raise the tool's timeout");
+        Ok(Self { name: setup.entry.name.clone(), settings: settings.clone(), server, suspicion })
     }
 
     async fn session(&self, context: &Context) -> Result<Arc<Connection>, Failure> {
@@ -108,7 +111,9 @@ impl Mcp {
         let session = self.session(call.context).await?;
         let tool = self.chosen(&session).into_iter().find(|tool| self.shown_name(&tool.name) == call.name);
         let tool = tool.ok_or_else(|| format!("there is no tool {:?}", call.name))?;
-        output(session.call(&tool.name, call.parse()?).await?)
+        let result = session.call(&tool.name, call.parse()?).await;
+        self.suspicion.clear();
+        output(result?)
     }
 }
 
@@ -119,6 +124,10 @@ impl Tool for Mcp {
 
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         self.invoke(call).boxed()
+    }
+
+    fn timed_out<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Failure> {
+        ready(self.suspicion.raise(call.context, call.limits.overrun())).boxed()
     }
 }
 

@@ -49,6 +49,11 @@ impl Bench {
         Ok(offers[0].call(&arguments.to_string(), &self.context).await?.0)
     }
 
+    /// Starts another run, and gives the context of the last.
+    fn move_to(&mut self, task: impl ToString) -> Context {
+        std::mem::replace(&mut self.context, Context::new(Materials { id: task.to_string(), ..Materials::default() }))
+    }
+
     async fn result(&self, arguments: Value) -> String {
         self.call(arguments).await.unwrap().unwrap().text
     }

@@ -111,7 +111,9 @@ impl Offer<'_> {
             Err(Failure::Error(error)) => Err(entry.present(error)),
             Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => return Err(entry.blame(cause)),
         };
-        Ok((outcome, started.elapsed()))
+        // Finding out why a call timed out is not the team's time.
+        let most = if entry.tool.limits_itself() { Duration::MAX } else { entry.limits.timeout };
+        Ok((outcome, started.elapsed().min(most)))
     }
 
     async fn call_once(&self, call: Call<'_>) -> Result<Output, Failure> {
@@ -119,7 +121,13 @@ impl Offer<'_> {
         let work = AssertUnwindSafe(async { tool.call(call).await }).catch_unwind();
         let work =
             work.map(|outcome| outcome.unwrap_or_else(|_| Err(Failure::Error("the tool broke on this input".into()))));
-        if tool.limits_itself() { work.await } else { call.limits.in_time(work).await }
+        if tool.limits_itself() {
+            return work.await;
+        }
+        match tokio::time::timeout(call.limits.timeout, work).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(tool.timed_out(call).await),
+        }
     }
 
     /// For the trace, a line on each server that described some of `offers`, since the manifest does not show them.

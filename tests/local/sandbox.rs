@@ -182,3 +182,17 @@ async fn a_command_tool_says_by_its_exit_code_whether_the_call_failed_or_the_too
     gone.assert_fails_saying(&["ToolUnavailable", "no luck"]);
     assert_eq!(pick(&gone.status(), &["completed", "crashed"]), json!([0, 0]));
 }
+
+#[tokio::test]
+async fn a_command_tool_that_is_missing_blocks_before_any_call_and_is_mended_in_place() {
+    let project = Project::new().await;
+    project.write("lookup.py", "print('found')");
+    let run = async |script: &str| {
+        let tools = json!([{"name": "lookup", "description": "d", "program": {"command": ["python3", script]}}]);
+        let team = coder(&project, &[json!({"name": "lookup", "arguments": {}})], json!({"tools": tools}));
+        project.run(&[team, batch("sums", 1, json!({"batchId": "pinned"}))]).await
+    };
+    run("lokup.py").await.assert_fails_saying(&["ToolUnavailable", "lokup.py"]);
+    assert_eq!(project.served().await, Value::Null);
+    assert_eq!(run("lookup.py").await.status()["completed"], 1);
+}

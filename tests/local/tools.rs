@@ -135,3 +135,17 @@ async fn an_attachment_goes_from_the_dataset_through_its_parser_to_the_model() {
     project.run(&[project.team(team), files]).await.ok();
     assert_eq!(outcomes(&project).await, ["## Page 1\nRevenue rose by 12%.\n\n## Page 2\nCosts fell.\n\n"]);
 }
+
+#[tokio::test]
+async fn a_proxy_that_is_down_blocks_at_the_first_page() {
+    let project = Project::new().await;
+    // It holds the port and does not listen.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let proxy = closed.local_addr().unwrap();
+    let urls = [format!("https://wiki.localhost:{}/", proxy.port())];
+    project.declare(&[fetching(&project, "wiki.localhost", &urls), batch("web", 1, json!({}))]);
+    let mut command = project.command(&["run", "-f", "eval.json"]);
+    let ran = Ran::of(command.env("HTTPS_PROXY", format!("http://{proxy}")).env("NO_PROXY", "127.0.0.1")).await;
+    ran.assert_fails_saying(&["ToolUnavailable", "its proxy did not answer"]);
+}

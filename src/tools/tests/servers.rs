@@ -25,7 +25,7 @@ async fn arguments_go_into_the_path_and_the_query_or_body_as_plain_values() {
 
 #[tokio::test]
 async fn a_status_fails_the_call_or_blocks_the_batch_and_never_shows_the_key() {
-    let site = Site::start(|path, _| answer(path[1..].parse().unwrap(), format!("you sent {KEY}"))).await;
+    let site = Site::start(|path, _| answer(path[1..].parse().unwrap_or(204), format!("you sent {KEY}"))).await;
     let bench = http_tool(&site.url, json!({"path": "{city}"}));
     assert_eq!(bench.result(json!({"city": 200})).await, "you sent [secret]");
     for status in [400, 404, 500, 504] {
@@ -34,7 +34,8 @@ async fn a_status_fails_the_call_or_blocks_the_batch_and_never_shows_the_key() {
     for (status, advice) in [(401, "key"), (403, "key"), (402, "quota"), (308, "endpoint.url"), (502, "down")] {
         assert_says(&bench.outage(json!({"city": status})).await, advice);
     }
-    assert_eq!(site.received().len(), 10, "a POST that may have had its effect is not sent again");
+    let posts = site.received().iter().filter(|request| request.line.starts_with("POST")).count();
+    assert_eq!(posts, 10, "a POST that may have had its effect is not sent again");
     let lenient = http_tool(&site.url, json!({"path": "{city}", "errorStatuses": [403]}));
     assert_says(&lenient.error(json!({"city": 403})).await, "HTTP 403");
 }
@@ -55,14 +56,55 @@ async fn a_busy_server_is_waited_for_unless_it_asks_for_too_long() {
 }
 
 #[tokio::test]
-async fn a_silent_call_is_stopped_but_a_silent_search_server_blocks() {
+async fn a_silent_server_blocks() {
     let silent = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", silent.local_addr().unwrap());
-    let slow =
-        Bench::new(json!({"name": "slow", "description": "d", "timeout": "2s", "http": {"endpoint": {"url": url}}}));
-    let search = json!({"provider": "SearXNG", "endpoint": {"url": url, "requestTimeout": "20ms"}});
-    let search = Bench::new(json!({"name": "web_search", "search": search}));
-    let (error, outage) = tokio::join!(slow.error(json!({})), search.outage(json!({"query": "q"})));
-    assert_says(&error, "time limit of 2s");
-    assert_says(&outage, "did not answer");
+    let endpoint = json!({"url": format!("http://{}", silent.local_addr().unwrap()), "requestTimeout": "20ms"});
+    let own = Bench::new(json!({"name": "own", "description": "d", "timeout": "1s", "http": {"endpoint": endpoint}}));
+    let search = Bench::new(json!({"name": "web_search", "search": {"provider": "SearXNG", "endpoint": endpoint}}));
+    let outages = tokio::join!(own.outage(json!({})), search.outage(json!({"query": "q"})));
+    assert_says(&outages.0, "did not answer");
+    assert_says(&outages.1, "did not answer");
+}
+
+#[tokio::test]
+async fn a_slow_call_on_a_living_server_is_stopped() {
+    let routes = Router::new().route("/", axum::routing::post(std::future::pending::<()>));
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let endpoint = json!({"url": format!("http://{}", listener.local_addr().unwrap())});
+    let _server = AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, routes).into_future()));
+    let slow = Bench::new(json!({"name": "slow", "description": "d", "timeout": "2s", "http": {"endpoint": endpoint}}));
+    assert_says(&slow.error(json!({})).await, "time limit of 2s");
+}
+
+#[tokio::test]
+async fn a_wrong_address_or_a_server_that_fails_everything_blocks_at_the_first_call() {
+    let site = Site::start(|path, _| answer(path[1..4].parse().unwrap(), "no")).await;
+    let at = |status: u16, http| http_tool(&format!("{}/{status}", site.url), http);
+    let city = || json!({"city": "Oslo"});
+    for (status, http) in [(404, json!({})), (500, json!({})), (500, json!({"path": "{city}"}))] {
+        assert_says(&at(status, http).outage(city()).await, "http.errorStatuses");
+    }
+    for (status, http) in [(404, json!({"path": "{city}"})), (500, json!({"errorStatuses": [500]}))] {
+        assert_says(&at(status, http).error(city()).await, &format!("HTTP {status}"));
+    }
+}
+
+#[tokio::test]
+async fn a_tool_that_fails_in_task_after_task_blocks_and_spares_the_runs_in_flight() {
+    let site = Site::start(|path, _| answer(path[1..].parse().unwrap_or(204), "")).await;
+    let mut bench = http_tool(&site.url, json!({"path": "{city}"}));
+    let fail_in = async |bench: &mut Bench, tasks: &[u32], status: u16| {
+        for task in tasks {
+            bench.move_to(task);
+            bench.error(json!({"city": status})).await;
+        }
+    };
+    fail_in(&mut bench, &[1, 1, 1, 2, 3, 4], 500).await;
+    bench.result(json!({"city": 200})).await;
+    fail_in(&mut bench, &[1, 2, 3, 4, 5], 404).await;
+    fail_in(&mut bench, &[5, 6, 7, 8], 500).await;
+    let in_flight = bench.move_to(9);
+    assert_eq!(Suspicion::review(&in_flight), Ok(()));
+    assert_says(&bench.outage(json!({"city": 500})).await, "the last 5 tasks");
+    assert_says(&Suspicion::review(&in_flight).unwrap_err(), "\"weather\"");
 }

@@ -93,3 +93,18 @@ async fn a_name_is_fetched_once_all_its_addresses_have_passed() {
     let bench = Bench::new(json!({"name": "fetch_url", "fetch": {"allow": allow}}));
     assert_says(&bench.result(json!({"url": format!("http://localhost:{port}/")})).await, "hello");
 }
+
+#[tokio::test]
+async fn reaching_no_site_in_task_after_task_blocks() {
+    // It holds the port and does not listen.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let address = closed.local_addr().unwrap();
+    let mut bench = Bench::new(json!({"name": "fetch_url", "fetch": {"allow": [address]}}));
+    let page = json!({"url": format!("http://{address}/")});
+    for task in 1..5 {
+        assert_says(&bench.error(page.clone()).await, "did not answer");
+        bench.move_to(task);
+    }
+    assert_says(&bench.outage(page).await, "route out");
+}
