@@ -113,6 +113,7 @@ async fn check_lists_every_cell_and_calls_no_model() {
     project.declare(&grid(&project, "One.", json!({})));
     let checked = project.evalyard(&["check", "-f", "eval.json", "-o", "json"]).await.json();
     assert_eq!((&checked["ok"], checked["batches"].as_array().unwrap().len()), (&json!(true), 4));
+    assert!(project.evalyard(&["check", "-f", "eval.json"]).await.ok().contains("In all: 4 batches, 16 runs"));
     project.declare(&grid(&project, "One.", json!({"budget": {"usd": 5}})));
     project.evalyard(&["check", "-f", "eval.json"]).await.assert_fails_saying(&["has no price"]);
     assert_eq!(project.served().await, Value::Null);

@@ -17,8 +17,21 @@ pub fn of(report: &Report) -> Page {
         .iter()
         .flat_map(|batch| batch.families.iter().map(|family| [vec![batch.name.as_str().into()], row(family)].concat()));
     page.csv(Table::new(&[&["batch"], &COLUMNS[..]].concat(), rows));
+    if report.batches.len() > 1 {
+        page.text(total(&report.batches));
+    }
     page.text(if report.ok { "No problem found. No model was called." } else { "These manifests would not run." });
     page
+}
+
+/// What to set a campaign's budget by.
+fn total(batches: &[BatchReport]) -> String {
+    let runs: u64 = batches.iter().map(|batch| batch.runs).sum();
+    let estimates = batches.iter().map(|batch| &batch.estimate);
+    let tokens: u64 = estimates.clone().map(|estimate| estimate.input_tokens + estimate.output_tokens).sum();
+    let usd: Option<f64> = estimates.map(|estimate| estimate.cost_usd).sum();
+    let cost = usd.map(|usd| format!(", ${usd:.4}")).unwrap_or_default();
+    format!("In all: {} batches, {runs} runs, roughly {tokens} tokens{cost}.", batches.len())
 }
 
 const COLUMNS: [&str; 6] = ["family", "scorer", "tasks", "selected", "gradable", "ungradable"];
