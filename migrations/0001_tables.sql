@@ -112,6 +112,8 @@ CREATE TABLE batches (
     task_count integer NOT NULL,
     excluded integer NOT NULL,
     frozen boolean NOT NULL DEFAULT false,
+    -- Set only in a batch from another harness, which need not have run each task equally often.
+    imported_runs bigint,
 
     -- The settings, which follow the manifest.
     name text NOT NULL DEFAULT '',

@@ -11,6 +11,7 @@ mod figures;
 mod grid;
 mod grounding;
 mod history;
+mod import;
 mod import_team;
 mod init;
 mod label;
@@ -59,6 +60,10 @@ enum Command {
     Check(check::Check),
     /// Store a dataset, so that batches can name it
     Load(load::Load),
+    /// Bring in results from another harness's database, from Inspect AI's logs, or from `export`
+    ///
+    /// It only reads the source, and may be run again. Exits with 1 if a batch could not be imported.
+    Import(import::Import),
     /// Print an AutoGen team export as an EvalTeam, and list what could not be carried over
     ImportTeam(import_team::ImportTeam),
     /// Print a document as the read_file tool gives it to a model
@@ -137,6 +142,7 @@ impl Command {
     async fn run(self) -> Result<ExitCode> {
         match self {
             Self::Run(run) => return run.run().await,
+            Self::Import(import) => import.run().await?,
             Self::ImportTeam(import) => import.run()?,
             Self::Check(check) => return check.run().await,
             Self::Load(load) => load.run().await?,

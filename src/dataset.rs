@@ -89,6 +89,16 @@ pub fn json_lines(
     formats::json_lines(file).map(move |row| row.map_err(|fault| places.refuse(fault.row, fault.problem)))
 }
 
+/// Tasks that were read elsewhere, and have no files. Errors call them `name`.
+pub fn collect(name: &str, tasks: Vec<Task>) -> Result<Tasks, DatasetError> {
+    let places = Places { file: name.into(), unit: None };
+    let mut collector = Collector::new(places.clone());
+    for (index, task) in tasks.into_iter().enumerate() {
+        collector.add(index, Some(task)).map_err(|problem| places.refuse(Some(index), problem))?;
+    }
+    collector.finish(Shelf::default(), None)
+}
+
 fn inline(spec: &Dataset) -> Result<Tasks, DatasetError> {
     let places = Places { file: "dataset.tasks".into(), unit: None };
     let mut mapping = Mapping::new(spec, Folder::Entries(Default::default()))?;

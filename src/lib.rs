@@ -7,6 +7,7 @@ pub mod cli;
 pub mod cluster;
 pub mod dataset;
 pub mod http;
+pub mod import;
 pub mod model;
 pub mod operator;
 pub mod report;

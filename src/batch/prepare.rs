@@ -47,6 +47,11 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     check_gate(spec)?;
     let stored = store.batch(&namespace, &batch_id).await?;
     if let Some(record) = &stored {
+        if let Some(origin) = record.imported_from() {
+            let problem =
+                format!("batch {batch_id:?} was imported from {origin}, and cannot go on. Set a new batchId.");
+            return Err(BlockReason::ConditionsChanged.because(problem).into());
+        }
         ensure_free(record, &owner, environment)?;
         let Settings { owner: held_by, declared: as_declared, attempts, .. } = &record.settings;
         let unedited = held_by.as_ref() == Some(&owner) && *as_declared == declared && *attempts <= spec.attempts;

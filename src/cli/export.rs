@@ -11,10 +11,8 @@ use super::{
     output::{Stream, csv},
     terminal,
 };
-use crate::store::{BatchRecord, Rates, Rows, RunFilter, RunRow, Store};
+use crate::store::{BatchRecord, EXPORT_VERSION, Rates, Rows, RunFilter, RunRow, Store};
 
-/// Of the form that `--all` writes.
-const VERSION: u32 = 1;
 const RUNS_PER_PAGE: u32 = 2000;
 
 #[derive(clap::Args)]
@@ -92,7 +90,7 @@ impl Export {
 
 /// The last line counts the rows, so that a reader can tell a file that was cut short.
 async fn everything(store: &Store, batch: &BatchRecord, out: &mut Stream) -> Result<()> {
-    let header = json!({"evalyard_export": VERSION, "namespace": batch.namespace, "batch_id": batch.batch_id});
+    let header = json!({"evalyard_export": EXPORT_VERSION, "namespace": batch.namespace, "batch_id": batch.batch_id});
     out.line(&terminal::json(&header.to_string()))?;
     let (mut export, mut written) = (store.export(batch).await?, 0);
     for (table, rows) in Rows::TABLES {
@@ -113,7 +111,10 @@ impl<'a> Finished<'a> {
     async fn of(store: &'a Store, batch: &'a BatchRecord) -> Result<Self> {
         let rates = Rates::from(&store.count(batch.batch_key).await?);
         let (id, owed) = (&batch.batch_id, rates.unfinished());
-        ensure!(owed == 0, "{id} still owes {owed} runs; wait for it, or export what there is with -o jsonl or -o csv");
+        ensure!(
+            owed == 0 || batch.imported_from().is_some(),
+            "{id} still owes {owed} runs; wait for it, or export what there is with -o jsonl or -o csv"
+        );
         Ok(Self { store, batch, rates })
     }
 

@@ -51,6 +51,7 @@ impl Retry {
         let (id, mut verdict, mut code) = (&batch.batch_id, None, ExitCode::SUCCESS);
         match batch.settings.owner.as_deref() {
             _ if before.crashed == 0 => note(&format!("No run of {id} has crashed, so there is nothing to retry.")),
+            _ if batch.imported_from().is_some() => bail!("{id} was imported, so there is no team to run it with"),
             None => bail!("no EvalBatch has the batchId {id:?} now; apply its manifest again, and then retry"),
             Some(LOCAL_OWNER) => {
                 ensure!(database.cluster().is_none(), "{id} was run by `evalyard run`; retry it with --database-url");

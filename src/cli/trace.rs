@@ -58,6 +58,11 @@ impl ShowTrace {
 
     async fn follow(&self, store: &Store, batch: &BatchRecord) -> Result<()> {
         ensure!(self.output.format != Format::Csv, "--follow cannot write CSV; use -o json");
+        ensure!(
+            batch.imported_from().is_none(),
+            "{} was imported, and will not change; leave out --follow",
+            batch.batch_id
+        );
         let (planned, mut attempt) = (batch.settings.attempts, self.attempt);
         ensure!((1..=planned).contains(&attempt.unwrap_or(1)), "the attempts of {} are 1 to {planned}", batch.batch_id);
         if Attempts::of(store, batch, &self.task).await?.run(attempt).is_err() {

@@ -50,6 +50,8 @@ pub async fn report(store: &Store, batch: &BatchRecord, by: &[String]) -> Result
     let (summary, tasks) = store.count_with_tasks(batch.batch_key).await?;
     let entry = store.history_entry(batch).await?.filter(|_| Rates::from(&summary).unfinished() == 0);
     let per_solved_task = |spent: f64| (tasks.solved > 0).then(|| spent / tasks.solved as f64);
+    // Another harness may not have recorded it.
+    let knows_format = batch.imported_from().is_none() || summary.format_valid > 0;
     let mut all_strata = Vec::new();
     for label in by {
         all_strata.extend(strata(store, batch, label).await?);
@@ -58,7 +60,8 @@ pub async fn report(store: &Store, batch: &BatchRecord, by: &[String]) -> Result
         namespace: batch.namespace.clone(),
         batch_id: batch.batch_id.clone(),
         attempts: batch.settings.attempts,
-        format_valid_rate: (summary.completed > 0).then(|| summary.format_valid as f64 / summary.completed as f64),
+        format_valid_rate: (summary.completed > 0 && knows_format)
+            .then(|| summary.format_valid as f64 / summary.completed as f64),
         fully_attempted_tasks: tasks.fully_attempted,
         solved_tasks: tasks.solved,
         tokens_per_solved_task: per_solved_task(summary.tokens.total as f64),

@@ -24,7 +24,10 @@ pub async fn conclude(
     for (side, batch) in [(&baseline, before), (&candidate.side, after)] {
         let (id, owed) = (&side.batch_id, side.rates.unfinished());
         // Looking until the difference is significant would find one that is not there.
-        ensure!(owed == 0, "{id} still owes {owed} runs; conclude when it has finished");
+        ensure!(
+            owed == 0 || batch.imported_from().is_some(),
+            "{id} still owes {owed} runs; conclude when it has finished"
+        );
         let verdict = store.history_entry(batch).await?.map(|entry| entry.verdict);
         ensure!(
             side.rates.crashed == 0 || verdict != Some(Verdict::Inconclusive),

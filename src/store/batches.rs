@@ -36,6 +36,14 @@ pub struct BatchRecord {
     pub settings: Settings,
 }
 
+impl BatchRecord {
+    /// What made it, if another harness did. Such a batch never runs here, so those of its runs that had not ended
+    /// never will.
+    pub fn imported_from(&self) -> Option<&str> {
+        self.conditions["importedFrom"].as_str()
+    }
+}
+
 /// What follows the manifest, because it does not affect results.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {

@@ -52,7 +52,11 @@ impl Store {
             );
             match self.fetch(stored.bind(namespace).bind(name).bind(tasks.version())).await? {
                 Some(stored) => return Ok(stored),
-                None => self.insert_dataset(namespace, name, tasks).await?,
+                None => {
+                    let mut transaction = self.pool.begin().await?;
+                    insert(&mut transaction, namespace, name, tasks).await?;
+                    transaction.commit().await?;
+                }
             }
         }
     }
@@ -71,33 +75,6 @@ impl Store {
         self.fetch(query.bind(namespace).bind(load.request())).await
     }
 
-    async fn insert_dataset(&self, namespace: &str, name: &str, tasks: &Tasks) -> Result<()> {
-        let mut transaction = self.pool.begin().await?;
-        let key: Option<i64> = sqlx::query_scalar("SELECT open_dataset($1, $2, $3, $4)")
-            .bind(namespace)
-            .bind(name)
-            .bind(tasks.version())
-            .bind(tasks.scorer().map(|scorer| scorer.to_string()))
-            .fetch_one(&mut *transaction)
-            .await?;
-        let Some(key) = key else { return Ok(()) };
-
-        // They come sorted, so two loads that share files cannot deadlock.
-        for (sha256, content) in tasks.files() {
-            insert_file(&mut transaction, namespace, &sha256, content).await?;
-        }
-        let (mut chunk, mut sent) = (String::new(), 0);
-        for (count, task) in (1..).zip(tasks.encoded()) {
-            chunk.extend([if chunk.is_empty() { "[" } else { "," }, &task?]);
-            if chunk.len() >= CHUNK_BYTES || count as usize == tasks.len() {
-                let query = sqlx::query("SELECT add_tasks($1, $2, $3::json)").bind(key).bind::<i32>(sent);
-                query.bind(std::mem::take(&mut chunk) + "]").execute(&mut *transaction).await?;
-                sent = count;
-            }
-        }
-        Ok(transaction.commit().await?)
-    }
-
     /// The tasks of a dataset in order, each with its position.
     pub fn tasks(&self, dataset: &DatasetVersion) -> impl Stream<Item = Result<(i32, Task)>> + Unpin {
         sqlx::query_as("SELECT position, task_json(tasks) FROM tasks WHERE dataset_key = $1 ORDER BY position")
@@ -105,6 +82,37 @@ impl Store {
             .fetch(&self.pool)
             .map(|row| Ok(row.map(|(position, Json(task))| (position, task))?))
     }
+}
+
+/// Returns the key of the version, which may be there already. It must be called in a transaction.
+pub(super) async fn insert(connection: &mut PgConnection, namespace: &str, name: &str, tasks: &Tasks) -> Result<i64> {
+    let key: Option<i64> = sqlx::query_scalar("SELECT open_dataset($1, $2, $3, $4)")
+        .bind(namespace)
+        .bind(name)
+        .bind(tasks.version())
+        .bind(tasks.scorer().map(|scorer| scorer.to_string()))
+        .fetch_one(&mut *connection)
+        .await?;
+    let Some(key) = key else {
+        let stored =
+            sqlx::query_scalar("SELECT dataset_key FROM datasets WHERE (namespace, name, version) = ($1, $2, $3)");
+        return Ok(stored.bind(namespace).bind(name).bind(tasks.version()).fetch_one(connection).await?);
+    };
+
+    // They come sorted, so two loads that share files cannot deadlock.
+    for (sha256, content) in tasks.files() {
+        insert_file(connection, namespace, &sha256, content).await?;
+    }
+    let (mut chunk, mut sent) = (String::new(), 0);
+    for (count, task) in (1..).zip(tasks.encoded()) {
+        chunk.extend([if chunk.is_empty() { "[" } else { "," }, &task?]);
+        if chunk.len() >= CHUNK_BYTES || count as usize == tasks.len() {
+            let query = sqlx::query("SELECT add_tasks($1, $2, $3::json)").bind(key).bind::<i32>(sent);
+            query.bind(std::mem::take(&mut chunk) + "]").execute(&mut *connection).await?;
+            sent = count;
+        }
+    }
+    Ok(key)
 }
 
 async fn insert_file(

@@ -6,6 +6,9 @@ use sqlx::{AssertSqlSafe, Postgres, Transaction};
 
 use super::{BatchRecord, Store};
 
+/// Of the form that `export --all` writes and `import` reads.
+pub const EXPORT_VERSION: u32 = 1;
+
 /// A query for a batch's rows. It may use `b`, the batch; `$1` and `$2` are its namespace and id.
 #[derive(Clone, Copy)]
 pub struct Rows(&'static str);

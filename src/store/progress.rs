@@ -110,7 +110,7 @@ impl Store {
     pub async fn abandoned_batches(&self) -> Result<Vec<BatchKey>> {
         let query = sqlx::query_scalar(
             "SELECT batch_key FROM batches b LEFT JOIN mv_batch_summary s USING (namespace, batch_id)
-             WHERE owner IS NULL AND (s.running > 0 OR s.total_tokens <> b.spent_tokens
+             WHERE owner IS NULL AND imported_runs IS NULL AND (s.running > 0 OR s.total_tokens <> b.spent_tokens
                  OR batch_key IN (SELECT batch_key FROM tries WHERE outcome IS NULL))",
         );
         Ok(query.fetch_all(&self.pool).await?)

@@ -26,6 +26,8 @@ struct Counted {
     tool_errors: u64,
     input: u64,
     output: u64,
+    /// Tokens of imported runs that are not known to be input or output, and are no overhead.
+    undivided: u64,
     spent_tokens: u64,
     spent_usd: Option<f64>,
     usage_incomplete: bool,
@@ -134,7 +136,7 @@ impl From<Counted> for Summary {
             tokens: Tokens {
                 input,
                 output,
-                overhead: spent_tokens.saturating_sub(input + output),
+                overhead: spent_tokens.saturating_sub(input + output + counted.undivided),
                 total: spent_tokens,
                 incomplete: counted.usage_incomplete,
             },

@@ -6,6 +6,7 @@ mod compare;
 mod datasets;
 #[allow(dead_code, reason = "the local suite uses the rest")]
 mod harness;
+mod import;
 mod retrieval;
 mod scorers;
 

@@ -10,6 +10,7 @@ mod docs;
 mod examples;
 mod external;
 mod harness;
+mod import;
 mod limits;
 mod manifests;
 mod models;

@@ -2,7 +2,7 @@ WITH batch AS (
     SELECT * FROM batches WHERE batch_key = $1
 ), run AS MATERIALIZED (
     SELECT task_id, status, success, format_valid, terminated_by, tool_errors, input_tokens, output_tokens,
-        cached_replies
+        total_tokens, cached_replies
     FROM runs
     WHERE namespace = (SELECT namespace FROM batch) AND batch_id = (SELECT batch_id FROM batch)
 ), totals AS (
@@ -13,6 +13,7 @@ WITH batch AS (
         count(*) FILTER (WHERE format_valid) AS format_valid,
         coalesce(sum(tool_errors) FILTER (WHERE terminated_by IS NOT NULL), 0) AS tool_errors,
         nullif(sum(cached_replies) FILTER (WHERE terminated_by IS NOT NULL), 0) AS cached_replies,
+        greatest(sum(total_tokens - coalesce(input_tokens, 0) - coalesce(output_tokens, 0)), 0) AS undivided,
         coalesce(sum(input_tokens), 0) AS input,
         coalesce(sum(output_tokens), 0) AS output
     FROM run
@@ -31,7 +32,7 @@ WITH batch AS (
     GROUP BY 1, 2
 )
 SELECT to_jsonb(totals) || jsonb_build_object(
-    'total', task_count::bigint * attempts,
+    'total', coalesce(imported_runs, task_count::bigint * attempts),
     'attempts', attempts,
     'excluded', excluded,
     'scored', scored,

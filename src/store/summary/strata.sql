@@ -20,6 +20,7 @@ WITH b AS (
         SELECT team_id, status, success FROM runs
         WHERE (namespace, batch_id, task_id, attempt) = (b.namespace, b.batch_id, t.task_id, planned) OFFSET 0
     ) r ON true
+    WHERE b.imported_runs IS NULL OR r.status IS NOT NULL
     GROUP BY 1, listed.position
 ), tally AS (
     SELECT value, passed, scored, count(*) AS tasks,
