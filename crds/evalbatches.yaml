@@ -1407,10 +1407,10 @@ spec:
                 nullable: true
                 type: number
               passed:
-                default: 0
-                description: Completed runs that were right.
+                description: Completed runs that were right. An unscored batch has no such count.
                 format: uint64
                 minimum: 0.0
+                nullable: true
                 type: integer
               pending:
                 default: 0

@@ -467,7 +467,7 @@ CREATE TABLE mv_batch_summary (
     running bigint NOT NULL,
     completed bigint NOT NULL,
     crashed bigint NOT NULL,
-    passed bigint NOT NULL,
+    passed bigint,
     excluded bigint NOT NULL,
     pass_at_1 double precision,
     pass_at_1_of_all double precision,

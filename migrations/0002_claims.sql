@@ -143,7 +143,8 @@ BEGIN
     END IF;
 END $$;
 
--- Ends the tries whose lease has run out, and those of `dead_worker`. An eviction is no run's fault.
+-- Ends the tries of `dead_worker`, or without one those of each worker whose leases have all run out. Taken one
+-- by one, a run would seem to have been alone with its worker, and be blamed. An eviction is no run's fault.
 CREATE FUNCTION release_lost_tries(key bigint, dead_worker text, cause text, evicted boolean) RETURNS void
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off
 SET enable_hashjoin = off SET enable_mergejoin = off SET jit = off AS $$
@@ -155,19 +156,21 @@ BEGIN
     SELECT array_agg(jsonb_populate_record(NULL::try_report, to_jsonb(t) || jsonb_build_object(
         'usage_incomplete', true,
         'ended_at', now(),
-        'outcome', CASE WHEN evicted AND worker = dead_worker THEN 'interrupted' ELSE 'lost' END,
-        'error', CASE WHEN worker = dead_worker THEN cause ELSE format('worker %s stopped answering', worker) END,
+        'outcome', CASE WHEN evicted THEN 'interrupted' ELSE 'lost' END,
+        'error', coalesce(cause, format('worker %s stopped answering', worker)),
         -- Narrowed by eighths, so that a thousand runs need not each go alone.
-        'crowd', CASE WHEN held > 1 AND (evicted AND worker = dead_worker) IS NOT TRUE THEN greatest(held / 8, 1) END)))
+        'crowd', CASE WHEN held > 1 AND NOT evicted THEN greatest(held / 8, 1) END)))
     INTO lost
     FROM (
-        SELECT *, count(*) OVER (PARTITION BY worker) AS held
+        SELECT *, count(*) OVER its_worker AS held, max(lease_until) OVER its_worker AS last_lease
         FROM tries
-        WHERE batch_key = key AND outcome IS NULL AND (
-            worker = dead_worker
-            -- Nobody could renew a lease while the database was down.
-            OR lease_until < now() AND pg_postmaster_start_time() + lease_length() < now())
-    ) t;
+        WHERE batch_key = key AND outcome IS NULL
+        WINDOW its_worker AS (PARTITION BY worker)
+    ) t
+    WHERE coalesce(
+        worker = dead_worker,
+        -- Nobody could renew a lease while the database was down.
+        last_lease < now() AND pg_postmaster_start_time() + lease_length() < now());
     IF lost IS NOT NULL THEN
         PERFORM apply_reports(b, lost);
     END IF;
@@ -348,6 +351,11 @@ BEGIN
 
     IF holding IS NOT NULL THEN
         lost := renew_leases(b, claimant, holding);
+        -- No operator watches over the commands that share a batch, so they watch over each other.
+        IF b.owner = 'local' THEN
+            PERFORM release_lost_tries(key, NULL, NULL, false);
+            SELECT * INTO b FROM batches WHERE batch_key = key;
+        END IF;
     END IF;
     IF b.owner = wanted_by AND hindrance(b) IS NULL AND workers IS NOT NULL THEN
         claims := claim_runs(b, claimant, first_task, last_task, workers);

@@ -28,6 +28,8 @@ BEGIN
     IF tenant IS NULL THEN
         RAISE insufficient_privilege USING MESSAGE = 'a stored dataset cannot be changed';
     END IF;
+    -- Transaction ids wrap around, so `xmin` alone could match an old row of another namespace.
+    PERFORM ensure_may_store(tenant);
     INSERT INTO tasks (namespace, dataset_key, position, task_id, question, gold, file_name, requires_web,
         annotator_meta, family, labels, attachments, database, documents, corpus, unreadable)
     SELECT tenant, key, after + ordinality, id, question, gold, file_name, requires_web,

@@ -17,6 +17,7 @@ mod sidecars;
 mod staff;
 mod status;
 mod teams;
+mod vigil;
 mod wake;
 mod watch;
 mod workers;

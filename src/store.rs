@@ -61,6 +61,7 @@ pub use foreign::ForeignDatabase;
 pub use grounding::{Citation, Evidence, GroundingSummary, Quote, RunGrounding, ToolExchange};
 pub use history::Placement;
 pub use import::{Arrival, Fingerprint, ImportedBatch, Restore, Traces};
+pub use json::as_stored;
 pub use pairs::{AddedTasks, Change, Comparison, MovedTask, SpendPerRun};
 pub use pool::PEM_CERTIFICATE;
 pub use profiles::{HistoryEntry, Seed};

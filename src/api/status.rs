@@ -106,8 +106,9 @@ pub struct Summary {
     pub completed: u64,
     /// Runs ended by a fault outside the team, after all their retries.
     pub crashed: u64,
-    /// Completed runs that were right.
-    pub passed: u64,
+    /// Completed runs that were right. An unscored batch has no such count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub passed: Option<u64>,
     /// Tasks left out because they cannot be graded.
     pub excluded: u64,
     /// The batch has `scorer: None`, so it has no rate and gets no verdict.

@@ -55,7 +55,7 @@ async fn judge(
         Some(chosen) => Some(baseline(store, &chosen, record).await?),
         None => None,
     };
-    let counts = Counts { passed: summary.passed, completed: summary.completed, crashed: summary.crashed };
+    let counts = Counts { passed: summary.passed.unwrap_or(0), completed: summary.completed, crashed: summary.crashed };
     // Nobody chose a cell's previous revision. Were other tasks to leave the cell inconclusive, so would be every later
     // revision, since each is compared with the last conclusive one.
     let starts_afresh = match baseline.as_ref().filter(|baseline| baseline.paired.is_none()) {

@@ -2,11 +2,12 @@
 
 use anyhow::Context;
 use kube::ResourceExt;
+use serde_json::json;
 
 use super::{Hold, Preflight, budget, conditions, preflight};
 use crate::{
-    api::{BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, canonical},
-    store::{BatchRecord, Census, DatasetVersion, LOCAL_OWNER, Load, NewBatch, Settings, Store},
+    api::{Block, BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, canonical},
+    store::{BatchRecord, Census, DatasetVersion, LOCAL_OWNER, Load, NewBatch, Settings, Store, as_stored},
     team,
 };
 
@@ -23,17 +24,25 @@ pub trait Environment {
 
     /// Reads the batch's dataset, as it is now, into the store.
     fn dataset(&self, store: &Store) -> impl Future<Output = Result<DatasetVersion, Hold>> + Send;
+
+    /// What [`Self::remember_refusal`] was last told of these `inputs`. A command prepares once, so it keeps nothing.
+    fn refusal(&self, _inputs: &str) -> Option<Block> {
+        None
+    }
+
+    /// Keeps what the preflight refused, since finding that out again would read every task.
+    fn remember_refusal(&self, _inputs: String, _refusal: &Block) {}
 }
 
 /// Phases 1 and 2 of a run's life. It writes nothing when nothing has changed.
 pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Environment) -> Result<BatchRecord, Hold> {
     let (namespace, batch_id, spec) = (batch.namespace().unwrap_or_default(), batch.batch_id(), &batch.spec);
     let (owner, declared) = (environment.owner(), conditions::declared(spec));
-    let settings = |team, census: &Census| Settings {
+    let settings = |team: EvalTeamSpec, census: &Census| Settings {
         name: batch.name_any(),
         owner: Some(owner.clone()),
         declared: declared.clone(),
-        team,
+        team: as_stored(&team),
         attempts: spec.attempts,
         parallelism: spec.execution.parallelism,
         retries: spec.execution.retries,
@@ -70,7 +79,7 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     let version = conditions::team_version(&spec.team, &team);
     let dataset = environment.dataset(store).await?;
     let scoring = conditions::effective_scoring(spec, dataset.scorer);
-    let conditions = conditions::resolved(spec, &scoring, &version, &dataset);
+    let conditions = as_stored(&conditions::resolved(spec, &scoring, &version, &dataset));
 
     if let Some(record) = &stored {
         let mut differences = canonical::differences(&record.conditions, &conditions);
@@ -91,8 +100,15 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
         }
     }
 
-    let Preflight { positions, derived, census } =
-        preflight::preflight(spec, &scoring, &team, || store.tasks(&dataset), &store.files(&namespace)).await?;
+    let inputs = canonical::hash(&json!([conditions, scoring, team]));
+    if let Some(refusal) = environment.refusal(&inputs) {
+        return Err(refusal.into());
+    }
+    let found = preflight::preflight(spec, &scoring, &team, || store.tasks(&dataset), &store.files(&namespace)).await;
+    if let Err(Hold::Blocked(refusal)) = &found {
+        environment.remember_refusal(inputs, refusal);
+    }
+    let Preflight { positions, derived, census } = found?;
     let new = NewBatch {
         namespace: &namespace,
         batch_id: &batch_id,

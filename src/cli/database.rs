@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-const DEFAULT_NAMESPACE: &str = "default";
+pub const DEFAULT_NAMESPACE: &str = "default";
 const URL_VARIABLE: &str = "EVALYARD_DATABASE_URL";
 
 /// For commands that never use a cluster.
@@ -74,6 +74,11 @@ impl DatabaseOptions {
         }
     }
 
+    /// Whether the next command would use another database unless it too had the flag.
+    pub fn is_on_the_command_line(&self) -> bool {
+        self.url().is_some_and(|url| env::var(URL_VARIABLE) != Ok(url))
+    }
+
     fn url(&self) -> Option<String> {
         self.database_url.clone().filter(|url| !url.is_empty())
     }
@@ -102,7 +107,7 @@ impl Location {
             return Ok(url);
         }
         ensure!(
-            url.is_none() || url == env::var(URL_VARIABLE).ok(),
+            !self.database.is_on_the_command_line(),
             "--database-url, --local and --context each name a database; give one of them"
         );
         Ok(None)

@@ -95,6 +95,7 @@ fn page(report: &Report) -> Page {
 fn results(report: &Report) -> Vec<(&'static str, Option<String>)> {
     let Summary { passed, completed, crashed, excluded, format_valid, endings, .. } = &report.summary;
     let Summary { pass_at_1, pass_at_1_of_all, interval, pass_at_k, pass_hat_k, .. } = report.summary;
+    let passed = passed.unwrap_or(0);
     let rate = pass_at_1.zip(interval).map(|(rate, interval)| {
         format!(
             "{rate:.3} ({passed} of {completed} completed), 95% interval {:.3} to {:.3}",

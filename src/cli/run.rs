@@ -15,7 +15,7 @@ use kube::ResourceExt;
 
 use self::{environment::Files, revision::Prepared};
 use super::{
-    database::{Database, DatabaseOptions},
+    database::{DEFAULT_NAMESPACE, Database, DatabaseOptions},
     output,
     signals::Signals,
 };
@@ -39,7 +39,7 @@ pub struct Run {
     files: Vec<PathBuf>,
 
     /// The namespace of resources that name none
-    #[arg(short, long, default_value = "default")]
+    #[arg(short, long, default_value = DEFAULT_NAMESPACE)]
     namespace: String,
 
     /// Measure again as the next revision, even if nothing has changed
@@ -63,6 +63,7 @@ impl Run {
             "the manifests hold no EvalBatch or EvalCampaign; add one, or name its file with -f"
         );
         manifests.warnings.iter().for_each(|warning| super::output::note(&format!("warning: {warning}")));
+        let again = self.again()?;
         let database = self.database.open().await?;
         let store = &database.store;
         let laid_out = campaigns::lay_out(store, &mut manifests, self.fresh).await?;
@@ -94,11 +95,23 @@ impl Run {
         for campaign in laid_out {
             grids.push(campaigns::finish(store, campaign, &finished[plain..]).await?);
         }
-        let code = results::print(&finished, &grids, self.output, &self.files)?;
+        let code = results::print(&finished, &grids, self.output, &again)?;
         if let Some(suggestion) = next::suggestion(&database, &finished[..plain]) {
             output::note(&suggestion);
         }
         Ok(code)
+    }
+
+    /// This command as it must be typed to resume. In another namespace or database, every run would be paid for again.
+    fn again(&self) -> Result<String> {
+        let files: Vec<_> = self.files.iter().map(|file| file.to_string_lossy()).collect();
+        let mut words: Vec<_> = files.iter().map(|file| &**file).collect();
+        if self.namespace != DEFAULT_NAMESPACE {
+            words.extend(["-n", &self.namespace]);
+        }
+        // The URL may hold a password.
+        let database = if self.database.is_on_the_command_line() { " --database-url <the same>" } else { "" };
+        Ok(format!("{} run -f {}{database}", super::program(), shlex::try_join(words)?))
     }
 }
 

@@ -196,6 +196,7 @@ impl Endpoint {
             let permit = meter.permit(Ask { endpoint: &self.name, tokens: request.tokens }).await?;
             let sent = Instant::now();
             let mut bill = Bill::new(meter, permit, self.model.price, request.tokens);
+            bill.is_probe = retries.is_probe;
             let outcome = tokio::select! {
                 biased;
                 outcome = self.send(request.body.clone(), &mut bill) => Some(outcome),

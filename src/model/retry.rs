@@ -21,6 +21,7 @@ const NONE: Allowance = (0, Duration::ZERO);
 /// The failures of one call so far. Each cause has its own allowance.
 #[derive(Default)]
 pub struct Retries {
+    pub is_probe: bool,
     /// Replaces the allowances of failures that may be the task's.
     instead: Option<Allowance>,
     passing: Tally,
@@ -37,7 +38,7 @@ struct Tally {
 
 impl Retries {
     pub fn of_probe() -> Self {
-        Self { instead: Some(OUTAGE), ..Self::default() }
+        Self { is_probe: true, instead: Some(OUTAGE), ..Self::default() }
     }
 
     pub fn of_last_chance() -> Self {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Context, call, loader, prompts};
 use crate::{
-    api::{BlockReason, EvalBatch, EvalTeamSpec, canonical},
+    api::{Block, BlockReason, EvalBatch, EvalTeamSpec, canonical},
     batch::{self, Environment, Hold},
     dataset::{self, Origin},
     store::{BatchRecord, DatasetVersion, Store},
@@ -91,5 +91,14 @@ impl Environment for Cluster<'_> {
         }
         let tasks = dataset::load(dataset, origin).await?;
         Ok(store.store_dataset(&namespace, &dataset.name, &tasks).await?)
+    }
+
+    fn refusal(&self, inputs: &str) -> Option<Block> {
+        let (refused, refusal) = self.cx.memory.read(self.batch).refusal?;
+        (refused == inputs).then_some(refusal)
+    }
+
+    fn remember_refusal(&self, inputs: String, refusal: &Block) {
+        self.cx.memory.update(self.batch, |memo| memo.refusal = Some((inputs, refusal.clone())));
     }
 }

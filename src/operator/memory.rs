@@ -1,4 +1,4 @@
-//! What the operator remembers of each batch and campaign, by UID. Forgetting it costs only a repeated query.
+//! What the operator remembers of each batch and campaign, by UID. Forgetting it costs only repeated work.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -8,10 +8,13 @@ use std::{
 
 use kube::{Resource, ResourceExt};
 
+use super::vigil::Vigil;
+use crate::api::Block;
+
 #[derive(Default)]
 pub struct Memory(Mutex<HashMap<String, Memo>>);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Memo {
     /// The database has news of it, so it must be looked at even if it had finished.
     pub stirred: bool,
@@ -19,11 +22,14 @@ pub struct Memo {
     pub admitted: bool,
     /// When its runs, or its cells, may next be counted.
     pub count_at: Option<Instant>,
+    /// What its preflight last refused, with a hash of the inputs.
+    pub refusal: Option<(String, Block)>,
+    pub vigil: Vigil,
 }
 
 impl Memory {
     pub fn read(&self, batch: &impl Resource) -> Memo {
-        self.update(batch, |memo| *memo)
+        self.update(batch, |memo| memo.clone())
     }
 
     pub fn update<T>(&self, batch: &impl Resource, change: impl FnOnce(&mut Memo) -> T) -> T {

@@ -1,5 +1,7 @@
 //! Carries out a plan: makes and deletes a batch's Jobs, and takes runs back from dead workers.
 
+use std::time::Instant;
+
 use anyhow::Context as _;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
@@ -29,12 +31,17 @@ pub async fn staff(cx: &Context, batch: &EvalBatch, record: &BatchRecord) -> Res
     // Pods first: a worker that is seen dead, and then seen holding runs, really died with them.
     let (jobs, pods) = cx.caches.jobs_and_pods(batch);
     let workers = workers::observe(&jobs, &pods, Timestamp::now());
-    let progress = cx.store.progress(record.batch_key, plan::LOOKAHEAD).await?;
+    let mut progress = cx.store.progress(record.batch_key, plan::LOOKAHEAD).await?;
+    let now = Instant::now();
+    let (take_back, idlers) = cx
+        .memory
+        .update(batch, |memo| (memo.vigil.may_take_back(&progress, now), memo.vigil.idlers(&progress, &workers, now)));
+    progress.silent.extend(idlers);
 
     let template = Template::new(batch, record, &cx.options);
     let plan = plan::plan(&batch.spec.execution, &progress, &workers, &template.prefix, |slot| template.name(slot));
 
-    if progress.expired {
+    if take_back {
         cx.store.release_lost_runs(record.batch_key, None).await?;
     }
     for dead in &plan.dead {

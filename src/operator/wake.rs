@@ -3,7 +3,10 @@
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use futures::{
+    TryFutureExt,
+    channel::mpsc::{self, UnboundedReceiver, UnboundedSender},
+};
 use kube::ResourceExt;
 use kube_runtime::reflector::ObjectRef;
 use tokio::sync::Notify;
@@ -101,8 +104,10 @@ async fn sweep_once(cx: &Context) -> Result<()> {
         cx.store.disown(&owner).await?;
     }
     for key in cx.store.abandoned_batches().await? {
-        cx.store.release_lost_runs(key, None).await?;
-        cx.store.summarise(key).await?;
+        let closed = cx.store.release_lost_runs(key, None).and_then(|()| cx.store.summarise(key));
+        if let Err(error) = closed.await {
+            tracing::warn!(key, "cannot close the books of a batch: {error:#}");
+        }
     }
     wake_owners(cx, kept.into_iter().filter_map(|(owner, owes_runs)| owes_runs.then_some(owner)));
     Ok(())

@@ -306,7 +306,7 @@ async fn requeue_crashed(connection: &mut PgConnection, key: BatchKey) -> Result
     Ok(queued.rows_affected())
 }
 
-/// No model call of the batch has succeeded, so this loses nothing that was paid for.
+/// No model call but a probe has succeeded, so this loses no part of a run.
 async fn discard_unfrozen(connection: &mut PgConnection, old: &BatchRecord) -> Result<()> {
     let deleted = sqlx::query("DELETE FROM batches WHERE batch_key = $1 AND NOT frozen")
         .bind(old.batch_key)

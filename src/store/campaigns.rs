@@ -82,7 +82,7 @@ impl GridCell {
             total,
             completed,
             crashed,
-            passed,
+            passed: passed.unwrap_or(0),
             pass_at_1,
             interval,
             verdict,

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::ser::{CharEscape, CompactFormatter, Formatter, Serializer};
 
 /// `value` as JSON text. NUL, which no PostgreSQL text can hold, becomes U+FFFD.
@@ -10,6 +10,11 @@ pub fn json(value: &impl Serialize) -> String {
     let mut bytes = Vec::new();
     value.serialize(&mut Serializer::with_formatter(&mut bytes, WithoutNul)).expect("map keys are text");
     String::from_utf8(bytes).expect("JSON is UTF-8")
+}
+
+/// `value` as it will be read back, for comparing it with what was stored.
+pub fn as_stored<T: Serialize + DeserializeOwned + Clone>(value: &T) -> T {
+    serde_json::from_str(&json(value)).unwrap_or_else(|_| value.clone())
 }
 
 struct WithoutNul;

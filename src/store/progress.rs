@@ -85,7 +85,7 @@ impl Store {
         self.fetch(query.bind(key).bind(i64::from(lookahead))).await?.context("the batch is no longer stored")
     }
 
-    /// Takes back the runs whose lease has run out, and those of `dead`.
+    /// Takes back the runs of `dead`, or else of each worker whose leases have all run out.
     pub async fn release_lost_runs(&self, key: BatchKey, dead: Option<&DeadWorker>) -> Result<()> {
         sqlx::query("SELECT release_lost_tries($1, $2, $3, $4)")
             .bind(key)
@@ -106,13 +106,16 @@ impl Store {
         Ok(query.bind(LOCAL_OWNER).bind(namespaces).fetch_all(&self.pool).await?)
     }
 
-    /// Batches that nobody owns, but whose runs or summary still say that something is running.
+    /// Batches that nobody owns, but whose runs or summary still say that something is running, and those whose
+    /// `evalyard run` died a while ago.
     pub async fn abandoned_batches(&self) -> Result<Vec<BatchKey>> {
         let query = sqlx::query_scalar(
             "SELECT batch_key FROM batches b LEFT JOIN mv_batch_summary s USING (namespace, batch_id)
              WHERE owner IS NULL AND imported_runs IS NULL AND (s.running > 0 OR s.total_tokens <> b.spent_tokens
-                 OR batch_key IN (SELECT batch_key FROM tries WHERE outcome IS NULL))",
+                 OR batch_key IN (SELECT batch_key FROM tries WHERE outcome IS NULL))
+                 OR owner = $1 AND batch_key IN (
+                     SELECT batch_key FROM tries WHERE outcome IS NULL AND lease_until < now() - interval '5 minutes')",
         );
-        Ok(query.fetch_all(&self.pool).await?)
+        Ok(query.bind(LOCAL_OWNER).fetch_all(&self.pool).await?)
     }
 }

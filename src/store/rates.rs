@@ -29,6 +29,7 @@ impl From<&Summary> for Rates {
     fn from(summary: &Summary) -> Self {
         let &Summary { total, pending, running, completed, crashed, passed, .. } = summary;
         let &Summary { pass_at_1, pass_at_1_of_all, interval, .. } = summary;
+        let passed = passed.unwrap_or(0);
         Self { total, pending, running, completed, crashed, passed, pass_at_1, pass_at_1_of_all, interval }
     }
 }

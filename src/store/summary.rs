@@ -122,7 +122,7 @@ impl From<Counted> for Summary {
             running,
             completed,
             crashed,
-            passed,
+            passed: counted.scored.then_some(passed),
             excluded: counted.excluded,
             unscored: !counted.scored,
             pass_at_1: share_of(completed),

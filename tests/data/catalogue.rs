@@ -45,7 +45,8 @@ async fn every_batch_replayed_through_the_store_gives_its_published_rate() {
             worker.report(claim, outcome).await;
         }
         let summary = store.summarise(key).await.unwrap();
-        let counts = [summary.passed, summary.crashed, summary.running, summary.pending].map(|count| count as usize);
+        let counts =
+            [summary.passed.unwrap(), summary.crashed, summary.running, summary.pending].map(|count| count as usize);
         assert_eq!(counts, [row.passed, row.crashed, row.running, 0], "{}", row.batch_id);
         // They published two places.
         assert!((summary.pass_at_1.unwrap() - row.pass_at_1).abs() < 0.006, "{}: {summary:?}", row.batch_id);

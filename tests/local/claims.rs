@@ -115,3 +115,41 @@ async fn status_stays_small_when_a_hundred_thousand_tasks_fail() {
     assert_eq!(status["crashed"], 100_000);
     assert!(status.to_string().len() < 3000, "{status}");
 }
+
+/// Leases cannot run out until the server has been up for one.
+async fn expire(project: &Project, tries: &str) {
+    project.until("SELECT pg_postmaster_start_time() + lease_length() < now()").await;
+    project.execute(&format!("UPDATE tries SET lease_until = now() - interval '1 hour' WHERE {tries}")).await;
+}
+
+#[tokio::test]
+async fn a_silent_workers_runs_go_back_together_so_that_none_is_blamed() {
+    let project = Project::new().await;
+    let key = queue(&project, "default", 2, json!({"execution": {"retries": 0}})).await;
+    Worker::new(&project.database_url, key, "w").claim().await;
+    project.execute("UPDATE tries SET lease_until = now() + interval '1 hour'").await;
+    let store = project.store().await;
+    for (position, status) in [(1, "running"), (2, "pending")] {
+        expire(&project, &format!("position = {position}")).await;
+        assert_eq!(store.abandoned_batches().await.unwrap(), [key]);
+        store.release_lost_runs(key, None).await.unwrap();
+        assert_eq!(project.sql("SELECT status FROM runs").await, json!([[status], [status]]));
+    }
+}
+
+#[tokio::test]
+async fn a_command_that_waits_for_a_slot_takes_over_from_one_that_died() {
+    let project = Project::new().await;
+    let key = queue(&project, "default", 3, json!({"execution": {"parallelism": 1}})).await;
+    let [mut dead, mut waiting] = ["dead", "waiting"].map(|name| Worker::new(&project.database_url, key, name));
+    dead.claim().await;
+    assert_eq!(waiting.claim().await.demand, Demand::Queued);
+    expire(&project, "true").await;
+    let claims = waiting.commit(Commit { holding: Some(vec![]), claim: true, ..Commit::default() }).await.claims;
+    assert_eq!((&*claims[0].task.id, claims[0].r#try), ("t1", 2));
+
+    // One that slept past its own lease keeps its runs.
+    expire(&project, "true").await;
+    waiting.commit(Commit { holding: Some(vec![(claims[0].run_id, 2)]), ..Commit::default() }).await;
+    assert_eq!(project.sql("SELECT status, try FROM runs").await, json!([["running", 2]]));
+}

@@ -1,12 +1,19 @@
 //! Running again: nothing is paid for twice, and no number mixes two experiments.
 
+use std::sync::Mutex;
+
+use evalyard::{
+    api::{Block, EvalBatch, EvalTeamSpec},
+    batch::{Environment, Hold, prepare, stored_dataset},
+    store::{BatchRecord, DatasetVersion, Store},
+};
 use nix::{
     sys::signal::{Signal, kill},
     unistd::Pid,
 };
 use serde_json::json;
 
-use crate::harness::{Project, Ran, batch, pick, script};
+use crate::harness::{Project, Ran, batch, pick, script, sum};
 
 #[tokio::test]
 async fn a_batch_that_is_interrupted_twice_pays_for_no_completed_run_again() {
@@ -92,4 +99,86 @@ async fn two_commands_share_one_batch_within_its_parallelism() {
     let (first, second) = tokio::join!(run(), run());
     assert_eq!([&first.status()["passed"], &second.status()["passed"]], [30, 30]);
     assert_eq!(pick(&project.served().await, &["calls", "peakInFlight"]), json!([60, 3]));
+}
+
+#[tokio::test]
+async fn the_command_to_go_on_with_keeps_the_namespace_and_the_database() {
+    let project = Project::new().await;
+    project.declare(&[project.team(json!({})), batch("sums", 1, json!({"suspend": true}))]);
+    let mut command =
+        project.command(&["run", "-f", "eval.json", "-n", "lab", "--database-url", &project.database_url]);
+    let ran = Ran::of(command.env_remove("EVALYARD_DATABASE_URL")).await;
+    assert!(ran.stderr.contains("run -f eval.json -n lab --database-url <the same>\n"), "{ran:#?}");
+}
+
+#[tokio::test]
+async fn a_nul_in_a_prompt_is_no_change_of_conditions() {
+    let project = Project::new().await;
+    let resources = [project.team(json!({"agents": [{"name": "a", "prompt": "a\0b"}]})), batch("sums", 1, json!({}))];
+    for _ in 0..2 {
+        assert_eq!(pick(&project.run(&resources).await.status(), &["batchId", "completed"]), json!(["sums", 1]));
+    }
+}
+
+#[tokio::test]
+async fn an_unscored_batch_has_no_count_of_passes() {
+    let project = Project::new().await;
+    let unscored = batch("sums", 2, json!({"scoring": {"scorer": "None"}}));
+    let status = project.run(&[project.team(json!({})), unscored]).await.status();
+    assert_eq!(pick(&status, &["completed", "passed"]), json!([2, null]));
+    assert_eq!(project.sql("SELECT passed FROM mv_batch_summary").await, json!([[null]]));
+    project.evalyard(&["batches", "-n", "default"]).await.ok();
+}
+
+/// Prepares a batch again and again, as the operator does.
+struct Passes(EvalBatch, EvalTeamSpec, Mutex<Option<(String, Block)>>);
+
+impl Environment for Passes {
+    fn owner(&self) -> String {
+        "uid".into()
+    }
+
+    fn living_owner(&self, _: &str, _: &BatchRecord) -> Option<String> {
+        None
+    }
+
+    fn team(&self) -> Result<EvalTeamSpec, Hold> {
+        Ok(self.1.clone())
+    }
+
+    async fn dataset(&self, store: &Store) -> Result<DatasetVersion, Hold> {
+        stored_dataset(store, &self.0).await
+    }
+
+    fn refusal(&self, inputs: &str) -> Option<Block> {
+        self.2.lock().unwrap().clone().filter(|(refused, _)| refused == inputs).map(|(_, refusal)| refusal)
+    }
+
+    fn remember_refusal(&self, inputs: String, refusal: &Block) {
+        *self.2.lock().unwrap() = Some((inputs, refusal.clone()));
+    }
+}
+
+#[tokio::test]
+async fn a_refused_selection_is_not_read_again_until_the_dataset_changes() {
+    let project = Project::new().await;
+    let load = async |n| {
+        project.write("tasks.jsonl", sum(n).to_string());
+        project.evalyard(&["load", "tasks.jsonl", "--name", "sums", "-n", "default"]).await.ok();
+    };
+    let store = project.store().await;
+    let mut sums = batch("sums", 0, json!({"dataset": {"tasks": null}, "select": {"ids": ["t2"]}}));
+    sums["metadata"]["namespace"] = "default".into();
+    let team = serde_json::from_value(project.team(json!({}))["spec"].take()).unwrap();
+    let passes = Passes(serde_json::from_value(sums).unwrap(), team, Mutex::default());
+
+    load(1).await;
+    for _ in 0..2 {
+        let refusal = prepare(&store, &passes.0, &passes).await.unwrap_err();
+        assert!(refusal.to_string().contains("no task has the id"), "{refusal}");
+        // Only a pass that read the tasks again would notice.
+        project.execute("UPDATE tasks SET task_id = 't2'").await;
+    }
+    load(2).await;
+    prepare(&store, &passes.0, &passes).await.unwrap();
 }

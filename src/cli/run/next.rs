@@ -25,7 +25,7 @@ pub fn suggestion(database: &Database, finished: &[Finished]) -> Option<String> 
         _ if summary.crashed > 0 => ("To see why runs crashed", vec!["failures", &id]),
         _ if summary.unscored => ("To see the figures", vec!["report", &id]),
         Some(baseline) => ("To see what changed", vec!["compare", baseline, &id]),
-        None if summary.passed < summary.completed => ("To see what went wrong", vec!["failures", &id]),
+        None if summary.passed != Some(summary.completed) => ("To see what went wrong", vec!["failures", &id]),
         None => ("To see the figures", vec!["report", &id]),
     };
     Some(format!("{purpose}: {}", database.command(&batch.namespace().unwrap_or_default(), &arguments)))

@@ -45,7 +45,7 @@ async fn redraw(store: &Store, record: &BatchRecord, bar: &ProgressBar) {
             Ok(now) => {
                 bar.set_length(now.total);
                 bar.set_position(now.completed + now.crashed);
-                let passed = if now.unscored { String::new() } else { format!("{} passed, ", now.passed) };
+                let passed = now.passed.map(|runs| format!("{runs} passed, ")).unwrap_or_default();
                 bar.set_message(format!("{passed}{} crashed, {} tokens", now.crashed, now.tokens.total));
             }
             Err(_) => bar.set_message("waiting for the database"),

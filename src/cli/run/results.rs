@@ -1,6 +1,6 @@
 //! What `evalyard run` prints at its end, and its exit code.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::json;
@@ -28,11 +28,12 @@ pub struct Finished {
     pub change: Option<Baseline>,
 }
 
+/// `again` is the command that goes on with these batches.
 pub fn print(
     finished: &[Finished],
     campaigns: &[(EvalCampaign, Grid)],
     format: Format,
-    files: &[PathBuf],
+    again: &str,
 ) -> Result<ExitCode> {
     let batches: Vec<_> = finished.iter().filter_map(|done| Some((done, done.batch.status.as_ref()?))).collect();
     let text = match format {
@@ -65,8 +66,7 @@ pub fn print(
         (_, true) => "To try the crashed runs again",
         _ => "Edit the team, then see whether it got better",
     };
-    let files: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
-    eprintln!("\n{purpose}: evalyard run -f {}", terminal::lines(&shlex::try_join(files.iter().map(|file| &**file))?));
+    eprintln!("\n{purpose}: {}", terminal::lines(again));
 
     Ok(if unfinished.iter().any(|(_, status)| status.phase != Phase::Suspended) {
         ExitCode::FAILURE

@@ -23,12 +23,14 @@ pub struct Bill<'a> {
     call: Call,
     /// `None` once it is known that the request cost nothing.
     pub usage: Option<Usage>,
+    /// A probe's reply is no part of any run, so the batch can still be mended in place after it.
+    pub is_probe: bool,
 }
 
 impl<'a> Bill<'a> {
     pub fn new(meter: &'a dyn Meter, permit: Permit<'a>, price: Option<Price>, guessed_input: u64) -> Self {
         let (sent, call, usage) = (Instant::now(), Call::default(), Some(Usage::default()));
-        Self { meter, permit: Some(permit), price, guessed_input, sent, call, usage }
+        Self { meter, permit: Some(permit), price, guessed_input, sent, call, usage, is_probe: false }
     }
 
     /// There is no outcome if the run ran out of time.
@@ -68,7 +70,7 @@ impl Drop for Bill<'_> {
     fn drop(&mut self) {
         if let Some(usage) = self.usage {
             let cost_usd = self.price.and_then(|price| usage.cost_usd(price));
-            self.meter.record(Spend { usage, cost_usd, answered: self.call.answered_in.is_some() });
+            self.meter.record(Spend { usage, cost_usd, answered: self.call.answered_in.is_some() && !self.is_probe });
             self.call.tokens = usage.total().unwrap_or(0) + self.call.guessed_tokens;
         }
         if let Some(permit) = self.permit.take() {

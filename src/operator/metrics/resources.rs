@@ -44,7 +44,7 @@ fn results(series: &mut Series, summary: &Summary) {
     for (state, runs) in [("pending", pending), ("running", running), ("completed", completed), ("crashed", crashed)] {
         series.with("state", state).gauge("batch_runs", "Runs by state.", runs as f64);
     }
-    series.gauge("batch_passed_runs", "Completed runs that were right.", (!summary.unscored).then_some(passed as f64));
+    series.gauge("batch_passed_runs", "Completed runs that were right.", passed.map(|runs| runs as f64));
     series.gauge("batch_pass_at_1_ratio", "Passed runs over completed runs.", pass_at_1);
     series.gauge("batch_pass_at_1_of_all_ratio", "Passed runs over completed and crashed runs.", pass_at_1_of_all);
 }
