@@ -78,6 +78,13 @@ need_python() {
   echo "$*" >"$home/packages"
 }
 
+# For the viewer's tests. The driver finds the browser.
+need_chromium() {
+  ! have chromedriver || return 0
+  can_apt || die "there is no chromedriver; install Chromium and its driver (on Debian: chromium-driver)"
+  apt_install chromium chromium-driver
+}
+
 # The official SDK, with which the tests make an MCP server.
 need_mcp_sdk() { need_python mcp mcp==2.4.1; }
 

@@ -29,6 +29,7 @@ suite_unit() {
 }
 
 suite_local() {
+  need_chromium
   need_mcp_sdk
   need_frameworks
   need openssl openssl

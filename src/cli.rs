@@ -30,6 +30,7 @@ mod sidecar;
 mod signals;
 mod terminal;
 mod trace;
+mod ui;
 
 use std::{env, path::Path, process::ExitCode};
 
@@ -87,6 +88,8 @@ enum Command {
     Trace(trace::ShowTrace),
     /// Show each profile's verdicts and streak
     History(history::ShowHistory),
+    /// Read traces and compare batches in a browser
+    Ui(ui::Ui),
 
     /// Run a batch's crashed runs again, and no others
     Retry(retry::Retry),
@@ -164,6 +167,7 @@ impl Command {
             Self::Label(command) => command.run().await?,
             Self::Export(command) => command.run().await?,
             Self::Prune(command) => command.run().await?,
+            Self::Ui(command) => command.run().await?,
             Self::Operator(options) => serve::operator(options).await?,
             Self::Worker(worker) => worker.run().await?,
             Self::Sidecar(sidecar) => sidecar.run().await?,

@@ -17,4 +17,5 @@ pub mod stats;
 pub mod store;
 pub mod team;
 pub mod tools;
+pub mod web;
 pub mod worker;

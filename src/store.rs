@@ -2,6 +2,7 @@
 
 mod batches;
 mod breakdown;
+mod browse;
 mod budgets;
 mod calls;
 mod campaigns;
@@ -45,6 +46,7 @@ use sqlx::{
 
 pub use batches::{BatchKey, BatchRecord, Census, Family, LOCAL_OWNER, NewBatch, Settings, TeamVersion};
 pub use breakdown::{AgentUse, Breakdown, Percentiles, ToolUse};
+pub use browse::{Beat, Beside, Mention, SearchedRun, TaskFilter, TaskStates};
 pub use budgets::SharedBudget;
 pub use calls::{CallReceipt, CallReport, Gates, PermitRequest};
 pub use campaigns::{Grid, GridCell, Place, Rounds, Spent};

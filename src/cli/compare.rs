@@ -1,11 +1,10 @@
 //! `evalyard compare`
 
 use anyhow::{Result, bail};
-use serde_json::Value;
 
 use super::{
     database::Location,
-    figures::{self, RATE_COLUMNS, duration, rate_cells, usd},
+    figures::{self, RATE_COLUMNS, change, duration, rate_cells, setting, usd},
     output::{Cell, Output, Page, Table},
     trace::{caption, outcome, words},
 };
@@ -16,7 +15,7 @@ use crate::{
         trace::{self, Parting},
     },
     stats::{self, Paired},
-    store::{Change, EventRow},
+    store::EventRow,
 };
 
 #[derive(clap::Args)]
@@ -83,8 +82,9 @@ fn page(comparison: &Comparison) -> Page {
             page.text("Nothing differs in the conditions.");
         }
         let (long, short): (Vec<_>, Vec<_>) = candidate.conditions.iter().partition(|change| change.diff.is_some());
-        let short =
-            short.into_iter().map(|change| [(&change.path).into(), setting(&change.before), setting(&change.after)]);
+        let short = short
+            .into_iter()
+            .map(|change| [(&change.path).into(), setting(&change.before).into(), setting(&change.after).into()]);
         page.table(Table::new(&["condition", "before", "after"], short));
         for Difference { path, diff, .. } in long {
             page.text(format!("{path} differs:")).verbatim(diff.as_deref().unwrap_or_default());
@@ -133,20 +133,6 @@ fn moved(candidate: &Candidate, fixed: bool, count: u64) -> String {
     let tasks: Vec<_> = tasks.collect();
     let more = if (tasks.len() as u64) < count { ", …" } else { "" };
     if tasks.is_empty() { count.to_string() } else { format!("{count}: {}{more}", tasks.join(", ")) }
-}
-
-fn change(change: Option<Change>, show: fn(f64) -> String) -> Option<String> {
-    let Change { before, after } = change?;
-    let relative = if before > 0.0 { format!(" ({:+.1}%)", (after / before - 1.0) * 100.0) } else { String::new() };
-    Some(format!("{} to {}{relative}", show(before), show(after)))
-}
-
-fn setting(value: &Value) -> Cell {
-    match value {
-        Value::Null => "(default)".into(),
-        Value::String(text) => text.into(),
-        other => other.to_string().into(),
-    }
 }
 
 fn record(baseline: &Side, candidate: &Candidate) -> Vec<(&'static str, Cell)> {

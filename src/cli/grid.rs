@@ -2,12 +2,12 @@
 
 use super::output::{Cell, Page, Table};
 use crate::{
-    api::Verdict,
+    report::distinct,
     store::{Grid, GridCell},
 };
 
 pub fn page(grid: &Grid) -> Page {
-    let finished = grid.cells.iter().filter(|cell| is_finished(cell)).count();
+    let finished = grid.cells.iter().filter(|cell| cell.is_finished()).count();
     let round = grid.round.map(|round| format!(" in the round of {round}")).unwrap_or_default();
     let mut page = Page::default();
     page.heading(format!("{}: {finished} of {} cells have finished{round}", grid.campaign, grid.cells.len()));
@@ -36,16 +36,11 @@ fn teams_by_models(cells: &[&GridCell]) -> Table {
     Table::new(&["team"].into_iter().chain(names).collect::<Vec<_>>(), rows)
 }
 
-/// A rate that rests on part of the runs does not stand beside the others.
 fn rate(cell: &GridCell) -> String {
-    match cell.pass_at_1.zip(cell.interval) {
-        _ if !is_finished(cell) => "unfinished".into(),
-        _ if cell.verdict == Some(Verdict::Inconclusive) => "inconclusive".into(),
-        Some((rate, interval)) => {
-            let crashed = if cell.crashed > 0 { format!(", {} crashed", cell.crashed) } else { String::new() };
-            format!("{rate:.3} ({:.2}-{:.2}{crashed})", interval.low, interval.high)
-        }
-        None => "unscored".into(),
+    let crashed = if cell.crashed > 0 { format!(", {} crashed", cell.crashed) } else { String::new() };
+    match cell.standing() {
+        Ok((rate, interval)) => format!("{rate:.3} ({:.2}-{:.2}{crashed})", interval.low, interval.high),
+        Err(why) => why.into(),
     }
 }
 
@@ -83,19 +78,4 @@ fn list(cells: &[GridCell]) -> Table {
         ]
     };
     Table::new(&header, cells.iter().map(row))
-}
-
-fn is_finished(cell: &GridCell) -> bool {
-    cell.total > 0 && cell.completed + cell.crashed == cell.total
-}
-
-/// In the order in which they first come.
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut found = Vec::new();
-    for item in items {
-        if !found.contains(&item) {
-            found.push(item);
-        }
-    }
-    found
 }

@@ -1,17 +1,18 @@
 //! `evalyard report`
 
 use anyhow::{Result, ensure};
+use clap::{ValueEnum, builder::PossibleValue};
 
 use super::{
     database::Location,
-    figures::{self, RATE_COLUMNS, duration, rate_cells, usd},
+    figures::{RATE_COLUMNS, duration, rate_cells, results, spending},
     grid,
-    output::{Cell, Output, Page, Table, note},
+    output::{Cell, Format, Output, Page, Table, note, print},
 };
 use crate::{
-    api::{Summary, Tokens},
     report::batch::{self, Report},
-    store::{Breakdown, Percentiles, Rates},
+    store::Breakdown,
+    web,
 };
 
 #[derive(clap::Args)]
@@ -27,10 +28,33 @@ pub struct ShowReport {
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     by: Vec<String>,
 
-    #[command(flatten)]
-    output: Output,
+    /// json has everything; csv has the main table; html is one file to share
+    #[arg(short, long, value_enum, default_value = "table")]
+    output: Form,
+
     #[command(flatten)]
     location: Location,
+}
+
+/// The formats of every command, and one more.
+#[derive(Clone, Copy)]
+enum Form {
+    Text(Format),
+    Html,
+}
+
+impl ValueEnum for Form {
+    fn value_variants<'a>() -> &'a [Self] {
+        use Format::*;
+        &[Self::Text(Table), Self::Text(Json), Self::Text(Csv), Self::Text(Markdown), Self::Html]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        match self {
+            Self::Text(format) => format.to_possible_value(),
+            Self::Html => Some("html".into()),
+        }
+    }
 }
 
 impl ShowReport {
@@ -40,7 +64,10 @@ impl ShowReport {
         if self.campaign || store.find_batch(namespace, name).await?.is_none() {
             if let Some(grid) = store.grid(namespace, name).await? {
                 ensure!(self.by.is_empty(), "{name} is a campaign, and --by is for one batch; name one of its cells");
-                return self.output.print(&grid, grid::page);
+                return match self.output {
+                    Form::Text(format) => Output { format }.print(&grid, grid::page),
+                    Form::Html => print(&web::file::campaign(&grid)),
+                };
             }
             ensure!(!self.campaign, "there is no campaign {name:?} in the namespace {namespace}");
         }
@@ -51,7 +78,10 @@ impl ShowReport {
         {
             note(&format!("This is the first revision of {name}; the latest is {name}-{latest}."));
         }
-        self.output.print(&batch::report(&database.store, &batch, &self.by).await?, page)
+        match self.output {
+            Form::Text(format) => Output { format }.print(&batch::report(store, &batch, &self.by).await?, page),
+            Form::Html => print(&web::file::batch(store, &batch, &self.by).await?),
+        }
     }
 }
 
@@ -90,62 +120,6 @@ fn page(report: &Report) -> Page {
         page.text(format!("{verdict}: {message}"));
     }
     page
-}
-
-fn results(report: &Report) -> Vec<(&'static str, Option<String>)> {
-    let Summary { passed, completed, crashed, excluded, format_valid, endings, .. } = &report.summary;
-    let Summary { pass_at_1, pass_at_1_of_all, interval, pass_at_k, pass_hat_k, .. } = report.summary;
-    let passed = passed.unwrap_or(0);
-    let rate = pass_at_1.zip(interval).map(|(rate, interval)| {
-        format!(
-            "{rate:.3} ({passed} of {completed} completed), 95% interval {:.3} to {:.3}",
-            interval.low, interval.high
-        )
-    });
-    let at_k = |rate: Option<f64>, meaning: &str| {
-        let (k, counted) = (u64::from(report.attempts), report.fully_attempted_tasks);
-        rate.filter(|_| k > 1).map(|rate| {
-            format!(
-                "{rate:.3} ({meaning} of {k} attempts passed, over {counted} of {} tasks)",
-                report.summary.total / k
-            )
-        })
-    };
-    let endings: Vec<_> = endings.iter().map(|(ending, runs)| format!("{runs} {ending}")).collect();
-    vec![
-        ("Coverage", Some(figures::coverage(&Rates::from(&report.summary)))),
-        ("Left out", (*excluded > 0).then(|| format!("{excluded} ungradable tasks"))),
-        ("Cached", report.summary.cached_replies.map(|replies| format!("{replies} replies were replayed, at no cost"))),
-        ("pass@1", rate.or(Some("none, since no run was scored".into()))),
-        (
-            "pass@1 of all",
-            pass_at_1_of_all.map(|rate| format!("{rate:.3} ({passed} of {}, crashes included)", completed + crashed)),
-        ),
-        ("pass@k", at_k(pass_at_k, "any")),
-        ("pass^k", at_k(pass_hat_k, "all")),
-        ("Format valid", report.format_valid_rate.map(|rate| format!("{rate:.3} ({format_valid} of {completed})"))),
-        ("Grounding", report.grounding.as_ref().map(|grounding| figures::grounding(grounding, *completed))),
-        ("Endings", (!endings.is_empty()).then(|| endings.join(", "))),
-    ]
-}
-
-fn spending(report: &Report) -> [(&'static str, Option<String>); 4] {
-    let Tokens { input, output, overhead, total, incomplete, .. } = report.summary.tokens;
-    let at_least = if incomplete { "at least " } else { "" };
-    let per_solved_task = report.tokens_per_solved_task.map(|tokens| {
-        let cost = report.cost_per_solved_task.map(|cost| format!(", {}", usd(cost))).unwrap_or_default();
-        format!("{at_least}{tokens:.0} tokens{cost} ({} solved)", report.solved_tasks)
-    });
-    let latency = report.breakdown.latency_ms.as_ref().map(|&Percentiles { p50, p90, p95, p99, max }| {
-        let named = [("p50", p50), ("p90", p90), ("p95", p95), ("p99", p99), ("max", max)];
-        named.map(|(name, latency)| format!("{name} {}", duration(latency as f64))).join(", ")
-    });
-    [
-        ("Tokens", Some(format!("{at_least}{total} ({input} input, {output} output, {overhead} overhead)"))),
-        ("Cost", report.summary.cost_usd.map(|cost| format!("{at_least}{}", usd(cost)))),
-        ("Per solved task", per_solved_task),
-        ("Run latency", latency),
-    ]
 }
 
 fn one_row(report: &Report) -> Table {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::{
     database::Location,
-    figures::{duration, usd},
+    figures::{caveats, duration, usd},
     output::{Cell, Format, Output, Page, Stream, Table, note},
     signals::Signals,
 };
@@ -138,11 +138,12 @@ fn show(page: &mut Page, event: &EventRow) {
     let notes = [
         event.tokens.map(|tokens| format!("{tokens} tokens")),
         event.latency_ms.map(|latency| duration(latency as f64)),
-        event.finish_reason.clone().filter(|reason| reason == "length").map(|_| "cut off by maxTokens".into()),
-        (event.cached == Some(true)).then(|| "from the reply cache".into()),
-        (event.content_truncated == Some(true)).then(|| "stored in part".into()),
     ];
-    let notes = notes.into_iter().flatten().reduce(|all, next| format!("{all}, {next}"));
+    let notes = notes
+        .into_iter()
+        .flatten()
+        .chain(caveats(event).map(String::from))
+        .reduce(|all, next| format!("{all}, {next}"));
     let notes = notes.map(|notes| format!(" ({notes})")).unwrap_or_default();
     let reasoning = event.reasoning.as_ref().map(|text| format!("(reasoning) {text}\n\n")).unwrap_or_default();
     page.quote(format!("#{} {}{notes}", event.seq, caption(event)), reasoning + &words(event));

@@ -1,5 +1,7 @@
 //! Where each profile stands.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -67,6 +69,25 @@ impl Profile {
         conclusive.last().is_some_and(|last| last.verdict == verdict)
             && stats::streak(&conclusive, 0).history.streak_count >= batches
     }
+}
+
+/// The streak of the last of `entries`, which are of one profile and scope, oldest first.
+pub fn streak_of(entries: &[HistoryEntry]) -> Option<String> {
+    stats::streak(&verdicts(entries.iter()), 0).text
+}
+
+/// The streak that each of these batches had when it finished. `entries` are as `Store::history` gives them.
+pub fn streaks(entries: &[HistoryEntry], batch_ids: &[String]) -> HashMap<String, String> {
+    let mut series = HashMap::<_, Vec<_>>::new();
+    let mut streaks = HashMap::new();
+    for entry in entries {
+        let so_far = series.entry((&entry.profile, &entry.scope)).or_default();
+        so_far.extend(verdicts([entry].into_iter()));
+        if let Some(id) = entry.batch_id.as_ref().filter(|id| batch_ids.contains(id)) {
+            streaks.extend(stats::streak(so_far, 0).text.map(|streak| (id.clone(), streak)));
+        }
+    }
+    streaks
 }
 
 fn verdicts<'a>(entries: impl Iterator<Item = &'a HistoryEntry>) -> Vec<Entry> {

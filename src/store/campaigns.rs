@@ -92,6 +92,19 @@ impl GridCell {
             ..self
         }
     }
+
+    pub fn is_finished(&self) -> bool {
+        self.total > 0 && self.completed + self.crashed == self.total
+    }
+
+    /// Its rate, or why it has none to set beside the others: one that rests on part of the runs would mislead.
+    pub fn standing(&self) -> Result<(f64, Interval), &'static str> {
+        match self.verdict {
+            _ if !self.is_finished() => Err("unfinished"),
+            Some(Verdict::Inconclusive) => Err("inconclusive"),
+            _ => self.pass_at_1.zip(self.interval).ok_or("unscored"),
+        }
+    }
 }
 
 impl Store {

@@ -142,6 +142,6 @@ impl Store {
     }
 }
 
-fn names(states: &[RunState]) -> Vec<String> {
+pub(super) fn names(states: &[RunState]) -> Vec<String> {
     states.iter().map(ToString::to_string).collect()
 }

@@ -18,13 +18,18 @@ pub fn has_type(content_type: &str) -> bool {
 
 /// The media type is taken from the content, because providers refuse an image that is mislabelled.
 pub fn from_bytes(content: &[u8]) -> Result<Image, String> {
-    let media_type = match content {
-        _ if content.len() > MAX_BYTES => return Err(format!("the image is over {} MiB", MAX_BYTES >> 20)),
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xff, 0xd8, 0xff, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => "image/webp",
-        _ => return Err("it is not a PNG, JPEG, GIF or WebP image".into()),
-    };
-    Ok(Image::new(media_type, content))
+    if content.len() > MAX_BYTES {
+        return Err(format!("the image is over {} MiB", MAX_BYTES >> 20));
+    }
+    Ok(Image::new(media_type(content).ok_or("it is not a PNG, JPEG, GIF or WebP image")?, content))
+}
+
+pub fn media_type(content: &[u8]) -> Option<&'static str> {
+    match content {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', ..] => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        _ => None,
+    }
 }

@@ -24,3 +24,4 @@ mod scoring;
 mod teams;
 mod tenants;
 mod tools;
+mod viewer;
