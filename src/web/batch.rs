@@ -72,7 +72,7 @@ impl Headline {
             @if let Some(entry) = entry { p.callout.(entry.verdict) { (entry.message) } }
             div.tiles {
                 (tile("pass@1, 95% interval", widgets::rate(&rates), ""))
-                (tile("Runs", html! { div.rate { (count(summary.total)) (widgets::progress(&rates)) } }, ""))
+                (tile("Runs", html! { div.tally { (count(summary.total)) (widgets::progress(&rates)) } }, ""))
                 (tile("Crashed", html! { span.alarm[summary.crashed > 0] { (count(summary.crashed)) } }, html! {
                     @if rates.unfinished() > 0 { (count(rates.running)) " running, " (count(rates.pending)) " pending" }
                     @else { "counted apart from pass@1" }

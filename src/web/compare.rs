@@ -169,14 +169,17 @@ fn moved(baseline: &Side, candidate: &Candidate, fixed: bool, tasks: &[MovedTask
 }
 
 fn condition(Difference { path, before, after, diff }: &Difference) -> Markup {
-    let short = || format!("-{}\n+{}", figures::setting(before), figures::setting(after));
     html! {
         div.card.diff {
             h3 { code { (path) } }
-            @for line in diff.clone().unwrap_or_else(short).lines() {
-                div.text.passed[line.starts_with('+')].wrong[line.starts_with('-')].note[line.starts_with('@')] {
-                    (line)
+            @if let Some(diff) = diff {
+                @for line in diff.lines() {
+                    div.text.passed[line.starts_with('+')].wrong[line.starts_with('-')].note[line.starts_with('@')] {
+                        (line)
+                    }
                 }
+            } @else {
+                div.text { (figures::setting(before)) span.note { " → " } b { (figures::setting(after)) } }
             }
         }
     }
