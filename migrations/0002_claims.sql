@@ -365,6 +365,8 @@ BEGIN
         'claims', coalesce(claims, '[]'),
         'lost', coalesce(lost, '[]'),
         'settings_version', b.settings_version,
+        'crowded', CASE WHEN holding IS NOT NULL THEN
+            (SELECT count(*) FROM pg_stat_get_backend_idset()) > 0.6 * current_setting('max_connections')::integer END,
         'calls', answer_calls(b, claimant, calls),
         'batch', CASE
             WHEN b.owner IS DISTINCT FROM wanted_by THEN 'unwanted'

@@ -186,8 +186,6 @@ BEGIN
     END IF;
     RETURN jsonb_build_object(
         'grants', grants,
-        'crowded', CASE WHEN grants = '[]' THEN false ELSE
-            (SELECT count(*) FROM pg_stat_get_backend_idset()) > 0.6 * current_setting('max_connections')::integer END,
         'recalled', coalesce(recalled, '{}'),
         'exhausted', spent_budget(b) IS NOT NULL,
         'budgeted', b.budget IS NOT NULL OR b.shared_budget IS NOT NULL,

@@ -37,8 +37,10 @@ const TRUST_LEASE_FOR: Duration = Duration::from_secs(15);
 const GATHER_FOR: Duration = Duration::from_millis(250);
 /// How often a worker with nothing to do asks for a free slot.
 const ASK_EVERY: Duration = Duration::from_millis(50);
-/// Only a worker that commits all the time, or waits for a slot, keeps its connection.
-const RELEASE_AFTER: Duration = Duration::from_millis(100);
+/// How long an unused connection is kept. Connecting costs the server far more than a commit does.
+const RELEASE_AFTER: Duration = Duration::from_secs(2);
+/// The same when the server is short of connections. A worker that waits for a slot still keeps its own.
+const CROWDED_RELEASE_AFTER: Duration = Duration::from_millis(60);
 /// How often a worker that is running something asks for a free slot. It hears of most from its own results.
 const ASK_WHILE_BUSY_EVERY: Duration = Duration::from_secs(1);
 /// How long a worker that holds nothing waits for the database. One that holds results waits for good.
@@ -88,6 +90,7 @@ pub async fn work(
         runner: None,
         clearance: watch::Sender::new(Clearance { until: now, gates: Gates::default() }),
         demand: Demand::Queued,
+        crowded: false,
         last_commit: now,
         renew_at: now,
     };
@@ -110,6 +113,8 @@ struct Worker<'a> {
     runner: Option<(Arc<Runner>, i32)>,
     clearance: watch::Sender<Clearance>,
     demand: Demand,
+    /// The server is short of connections.
+    crowded: bool,
     last_commit: Instant,
     renew_at: Instant,
 }
@@ -176,6 +181,7 @@ impl Worker<'_> {
 
     async fn follow(&mut self, receipt: Receipt) -> Result<()> {
         self.demand = receipt.demand;
+        self.crowded = receipt.crowded.unwrap_or(self.crowded);
         match receipt.demand {
             Demand::Gone => self.stop.abort.cancel(),
             Demand::Unwanted => self.stop.drain.cancel(),
@@ -222,13 +228,10 @@ impl Worker<'_> {
         if self.wants_more() {
             due = due.min(self.last_commit + if self.ledger.is_empty() { ASK_EVERY } else { ASK_WHILE_BUSY_EVERY });
         }
-        let mut release_at = Some(self.last_commit + RELEASE_AFTER);
         if let Some(ask_at) = self.ledger.calls.ask_at() {
             due = due.min(ask_at);
-            // Connecting costs the server far more than asking, so a worker in line lets go only when others need it to.
-            release_at =
-                (self.ledger.calls.is_crowded() && due > self.last_commit + GATHER_FOR).then_some(self.last_commit);
         }
+        let mut release_at = Some(self.last_commit + if self.crowded { CROWDED_RELEASE_AFTER } else { RELEASE_AFTER });
         while !self.ledger.is_urgent() {
             tokio::select! {
                 Some((id, note)) = self.inbox.recv() => {

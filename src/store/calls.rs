@@ -45,8 +45,6 @@ pub struct CallReceipt {
     pub exhausted: bool,
     /// One for each request.
     pub grants: Vec<Grant>,
-    /// The server is short of connections. Said only beside grants.
-    pub crowded: bool,
     pub recalled: HashMap<String, String>,
 }
 

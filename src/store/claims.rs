@@ -169,6 +169,8 @@ pub struct Receipt {
     pub settings_version: i32,
     #[serde(default)]
     pub calls: CallReceipt,
+    /// Whether the server is short of connections. It says so only at a renewal.
+    pub crowded: Option<bool>,
     #[serde(rename = "batch")]
     pub demand: Demand,
 }

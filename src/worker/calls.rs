@@ -55,7 +55,6 @@ pub struct Calls {
     reply_bytes: usize,
     urgent: bool,
     ask_at: Option<Instant>,
-    crowded: bool,
 }
 
 /// An endpoint at which calls wait or hold permits.
@@ -127,7 +126,6 @@ impl Calls {
         open(receipt.gates);
         let report = std::mem::take(&mut self.report);
         (self.reply_bytes, self.urgent, self.ask_at) = (0, false, None);
-        self.crowded = receipt.crowded;
         // A run that no longer listens was stopped.
         for answer in self.checks.drain(..) {
             let _ = answer.send(!receipt.exhausted);
@@ -155,11 +153,6 @@ impl Calls {
     /// When to ask again for the calls that still wait.
     pub fn ask_at(&self) -> Option<Instant> {
         self.ask_at
-    }
-
-    /// Whether the database was short of connections when it last answered for them.
-    pub fn is_crowded(&self) -> bool {
-        self.crowded
     }
 
     pub fn is_full(&self) -> bool {
