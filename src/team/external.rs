@@ -77,13 +77,17 @@ impl External {
 
     pub async fn run(&self, question: &str, assignment: &Assignment, trace: &dyn Trace) -> Result<Conclusion, Fault> {
         let mut files = Vec::new();
-        for file in assignment.attachments.iter().chain(&assignment.database) {
+        for file in assignment.attachments.iter().chain(&assignment.database).chain(&assignment.corpus) {
             let content = assignment.files.get(file).await.map_err(Fault::Crash)?;
             files.push(File { name: file.name.clone(), content });
         }
         let knows_marker = question.contains(&self.marker);
         let prompt = if knows_marker { question.to_owned() } else { format!("{question}\n\n{}", self.instruction) };
-        let task = json!({"id": assignment.id, "attempt": assignment.attempt, "question": question, "prompt": prompt});
+        let mut task =
+            json!({"id": assignment.id, "attempt": assignment.attempt, "question": question, "prompt": prompt});
+        if !assignment.documents.is_empty() {
+            task["documents"] = json!(assignment.documents);
+        }
         let mut transcript = Transcript::new(self, trace, question, &prompt);
 
         let clock = Clock::new(self.termination.timeout.map_or(Duration::MAX, |limit| limit.0));

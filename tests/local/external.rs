@@ -101,7 +101,10 @@ async fn what_cannot_be_traced_is_refused_and_never_sent() {
 async fn a_program_with_no_model_reads_its_attachment_and_writes_its_own_events() {
     let project = Project::new().await;
     project.write("note.txt", "1001");
-    project.write("tasks.jsonl", r#"{"id": "a", "question": "Read it.", "answer": 1001, "file_name": "note.txt"}"#);
+    project.write(
+        "tasks.jsonl",
+        r#"{"id": "a", "question": "Read it.", "answer": 1001, "file_name": "note.txt", "documents": ["x"]}"#,
+    );
     let tasks = batch("notes", 0, json!({"dataset": {"tasks": null, "path": "tasks.jsonl"}}));
     assert_eq!(project.run(&[probe(&project, "alone", json!({"model": null})), tasks]).await.status()["passed"], 1);
 
@@ -111,7 +114,7 @@ async fn a_program_with_no_model_reads_its_attachment_and_writes_its_own_events(
         ["tool_call", "agent", "{\"n\":1}"],
         ["tool_result", "agent", "1001"],
         ["tool_error", "evalyard", "event 3 was left out"],
-        ["agent_message", "reader", "attachments attempt events id prompt question"],
+        ["agent_message", "reader", "attachments attempt documents events id prompt question"],
         ["agent_message", "agent", "FINAL ANSWER: 1001"],
         ["final_answer", null, "1001"],
     ]);

@@ -122,7 +122,8 @@ impl BatchReport {
 
         let invalid = |problem| BlockReason::TeamInvalid.because(problem);
         let (prompts, models) = (Prompts::new(team).map_err(invalid)?, Vec::from_iter(team.models()));
-        let searches = team.agents.iter().flat_map(|agent| &agent.tools).any(|tool| tool == SEARCH_TOOL);
+        let searches = team.external.is_some()
+            || team.agents.iter().flat_map(|agent| &agent.tools).any(|tool| tool == SEARCH_TOOL);
         self.estimate.cost_usd = Some(0.0);
         let (mut tasks, no_files) = (tasks(), Arc::new(MemoryFiles::default()));
         while let Some((position, task)) = tasks.try_next().await? {
