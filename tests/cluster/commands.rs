@@ -1,5 +1,6 @@
 //! The commands, with nothing but a kubeconfig.
 
+use evalyard::api::Summary;
 use serde_json::{Value, json};
 
 use crate::harness::{Namespace, batch, condition, kubectl_eval, question, team};
@@ -16,9 +17,9 @@ fn a_kubeconfig_is_enough_to_read_label_and_retry_a_live_batch() {
     assert!(condition(&status, "GatePassed")["message"].as_str().unwrap().contains("script.failOn"));
 
     let report = eval(&["report", "sums"]);
-    for figure in ["total", "completed", "crashed", "passed", "interval", "tokens", "verdict"] {
-        assert_eq!(report[figure], status[figure], "{figure}");
-    }
+    // As numbers, since the API server writes 1.0 as 1.
+    let figures = |view: &Value| serde_json::from_value::<Summary>(view.clone()).unwrap();
+    assert_eq!((figures(&report), &report["verdict"]), (figures(&status), &status["verdict"]));
     assert_eq!(eval(&["label", "sums", "2", "--failure-stage", "model"])[0]["failureStage"], "model");
 
     assert_eq!(eval(&["retry", "sums"])["retried"], 1);
