@@ -41,3 +41,5 @@ spec:
         - {question: "What is 7003 - 4518?", answer: 2485}
         - {question: "What is 127 * 43?", answer: 5461}
         - {question: "What is 9792 / 32?", answer: 306}
+        - {question: "What is 90210 + 31337?", answer: 121547}
+        - {question: "What is (19 + 23) * 58?", answer: 2436}

@@ -23,4 +23,5 @@ spec:
     fields:
       question: "The database has these tables:\n\n{{ schema }}\n\n{{ question }}"
       answer: query
+      database: database
   scoring: {scorer: Sql}
