@@ -154,6 +154,9 @@ impl External {
                     .into_iter()
                     .try_for_each(|event| journal.note(serde_json::from_value(event), &mut transcript))?;
                 transcript.conclude_with(&text);
+                if limit.is_none() {
+                    calls.check_reached().map_err(|fault| self.without_secrets(fault))?;
+                }
                 limit.unwrap_or(Ending::Finished)
             }
         };

@@ -90,11 +90,14 @@ async fn a_stream_is_counted_though_its_client_asked_for_no_usage() {
 }
 
 #[tokio::test]
-async fn what_cannot_be_traced_is_refused_and_never_sent() {
+async fn what_cannot_be_traced_is_never_sent_and_a_run_that_reached_no_model_is_not_scored() {
     let project = Project::new().await;
     let status = project.run(&[probe(&project, "astray", json!({})), one_try("sums")]).await.status();
-    assert_eq!(project.sql("SELECT final_answer FROM runs").await, json!([["404 401 400"]]));
-    assert_eq!((&status["toolErrors"], project.served().await), (&json!(2), Value::Null));
+    let steps = project.sql("SELECT coalesce(content, tool_name) FROM events WHERE seq > 1 ORDER BY seq").await;
+    assert_eq!(steps, json!([["model"], ["model"], ["404 401 400"]]));
+    assert_eq!((&status["crashed"], project.served().await), (&json!(1), Value::Null));
+    let error = project.sql("SELECT left(error, 39) FROM runs").await;
+    assert_eq!(error, json!([["no call reached the model: n is above 1"]]));
 }
 
 #[tokio::test]
@@ -157,6 +160,8 @@ async fn a_crash_keeps_the_end_of_standard_error_but_no_secret() {
     assert_eq!(ran.status()["crashed"], 1);
     let error = project.sql("SELECT error FROM runs").await[0][0].as_str().unwrap().to_owned();
     assert!(error.starts_with("the program exited with code 1") && error.ends_with("no luck with [secret]"), "{error}");
+    let written = "SELECT coalesce(selector_reason, eval_meta #>> '{keys,0}') FROM events WHERE seq > 1";
+    assert_eq!(project.sql(written).await, json!([["[secret]"], ["[secret]"]]));
 }
 
 #[tokio::test]

@@ -40,6 +40,9 @@ pub struct Calls<'a> {
     rounds_left: u64,
     tokens: u64,
     limit_met: Option<Ending>,
+    /// Why the latest POST that could not be traced was refused.
+    refused: Option<String>,
+    answered: bool,
 }
 
 /// A call that the model has done with.
@@ -58,7 +61,19 @@ impl<'a> Calls<'a> {
     pub fn new(team: &'a External, attempt: u32, trace: &'a dyn Trace, clock: &'a Clock) -> Self {
         let (limits, closed) = (&team.termination, CancellationToken::new());
         let rounds_left = u64::from(limits.max_messages) * (u64::from(limits.max_tool_rounds) + 1);
-        Self { team, attempt, trace, clock, closed, messages: 1, rounds_left, tokens: 0, limit_met: None }
+        Self {
+            team,
+            attempt,
+            trace,
+            clock,
+            closed,
+            messages: 1,
+            rounds_left,
+            tokens: 0,
+            limit_met: None,
+            refused: None,
+            answered: false,
+        }
     }
 
     /// Answers a request at once, or gives the call that will.
@@ -89,6 +104,9 @@ impl<'a> Calls<'a> {
             Err((status, problem)) => {
                 transcript.complain("model", &problem)?;
                 let _ = respond.send(refusal(status, "not_supported", &problem));
+                if method == Method::POST {
+                    self.refused = Some(problem);
+                }
                 return Ok(None);
             }
         };
@@ -146,6 +164,7 @@ impl<'a> Calls<'a> {
         let response = match ended.completion? {
             Completion::Answered { mut reply, took } => {
                 ended.hold.charge(took);
+                self.answered = true;
                 self.tokens = self.tokens.saturating_add(reply.usage.total().unwrap_or(0));
                 self.limit_met = reply.cut_off.then_some(Ending::TokenLimit);
                 transcript.reply(&ended.agent, &mut reply, took);
@@ -174,6 +193,14 @@ impl<'a> Calls<'a> {
     /// The limit of the model that the latest call ran into. The agent is told, since it may have a way round.
     pub fn limit_met(&self) -> Option<Ending> {
         self.limit_met
+    }
+
+    /// An agent that asked for its model and never reached it may still reply, but that says nothing about it.
+    pub fn check_reached(&self) -> Result<(), Fault> {
+        match &self.refused {
+            Some(problem) if !self.answered => Err(Fault::Crash(format!("no call reached the model: {problem}"))),
+            _ => Ok(()),
+        }
     }
 }
 

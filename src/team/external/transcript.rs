@@ -209,10 +209,24 @@ impl<'a> Transcript<'a> {
     }
 
     fn emit(&self, mut event: Event) {
-        for text in [&mut event.content, &mut event.tool_args, &mut event.tool_result, &mut event.tool_error] {
+        let Event { content, reasoning, tool_args, tool_result, tool_error, selector_reason, .. } = &mut event;
+        for text in [content, reasoning, tool_args, tool_result, tool_error, selector_reason] {
             *text = text.take().map(|text| self.team.secrets.hide(text));
         }
+        event.eval_meta = event.eval_meta.take().map(|meta| self.without_secrets(meta));
         self.trace.event(event);
+    }
+
+    fn without_secrets(&self, value: Value) -> Value {
+        let hide = |text| self.team.secrets.hide(text);
+        match value {
+            Value::String(text) => hide(text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.without_secrets(item)).collect(),
+            Value::Object(fields) => {
+                fields.into_iter().map(|(name, field)| (hide(name), self.without_secrets(field))).collect()
+            }
+            other => other,
+        }
     }
 }
 

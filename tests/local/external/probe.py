@@ -90,4 +90,6 @@ match sys.argv[1]:
         write(message_type="agent_message", agent_name="reader", content=" ".join(sorted(task)), output_tokens=3)
         print("FINAL ANSWER:", text)
     case "broken":
+        write(message_type="selector_decision", selector_reason=os.environ["TOKEN"])
+        write(message_type="evaluator_score", eval_meta={"keys": [os.environ["TOKEN"]]})
         sys.exit("x" * 100_000 + f" no luck with {os.environ['TOKEN']}")
