@@ -118,7 +118,7 @@ impl Headline {
         };
         // The verdict comes a moment after the last result.
         let may_change = Rates::from(&self.summary).unfinished() > 0 || self.batch.scored && self.entry.is_none();
-        let live = may_change && sought.is_empty();
+        let live = may_change && self.batch.imported_from().is_none() && sought.is_empty();
         viewer.show(Page { section: Section::Batches, title: format!("{id} · {tab}"), live, content })
     }
 }

@@ -92,7 +92,7 @@ fn the_documented_backup_restores_every_row_and_the_batch_goes_on() {
 
     let before = rows();
     run("pg_dump");
-    execute("TRUNCATE runs, events");
+    execute("TRUNCATE runs, events CASCADE");
     run("pg_restore");
     assert_eq!(rows(), before);
     ns.edit("sums", json!({"attempts": 2}));

@@ -105,11 +105,17 @@ fn a_batch_that_is_finished_suspended_or_blocked_is_not_written_to() {
 
 #[test]
 fn a_resource_that_cannot_be_read_says_so_and_stops_no_other() {
-    let ns = Namespace::new("unreadable");
+    let ns = Namespace::alone("unreadable");
     ns.apply(&team(json!({})));
-    // Kubernetes's own types allow what the schema cannot forbid.
-    let unreadable = json!({"execution": {"pod": {"tolerations": [{"tolerationSeconds": 1e30}]}}});
-    ns.apply(&batch("odd", 1, unreadable));
+    // As if it had been stored under a looser version of the CRD.
+    let allow_generations_up_to = |most: u64| {
+        let path = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/retryGeneration/maximum";
+        let patch = json!([{"op": "replace", "path": path, "value": most}]).to_string();
+        kubectl(&["patch", "crd/evalbatches.evalyard.dev", "--type=json", "-p", &patch]);
+    };
+    allow_generations_up_to(1 << 40);
+    ns.eventually("the looser CRD", || ns.try_apply(&batch("odd", 1, json!({"retryGeneration": 1_u64 << 40}))).ok());
+    allow_generations_up_to(1_000_000);
     ns.apply(&batch("sums", 1, json!({})));
     assert!(ns.blocked("odd", "BatchInvalid").contains("cannot be read"));
     assert_eq!(ns.completed("sums")["passed"], 1);
