@@ -42,7 +42,8 @@ fn leader(ns: &Namespace) -> (String, Vec<String>) {
         let selector = "app.kubernetes.io/component=operator";
         let pods = kubectl(&["-n", SYSTEM, "get", "pods", "-l", selector, "-o", "jsonpath={.items[*].metadata.name}"]);
         let metrics = |pod: &str| fetch_from_pod(SYSTEM, &format!("{pod}:8080"), "metrics").ok();
-        metrics(&holder).filter(|text| text.contains("evalyard_leader 1") && text.contains("evalyard_batch_runs"))?;
+        metrics(&holder)
+            .filter(|text| text.contains("\nevalyard_leader 1\n") && text.contains("evalyard_batch_runs"))?;
         Some((holder, pods.split(' ').map(metrics).collect::<Option<_>>()?))
     })
 }
@@ -58,7 +59,7 @@ fn an_upgrade_and_a_change_of_leader_in_the_middle_of_a_batch_lose_nothing() {
     // Another pull policy changes the workers' Jobs, as another image would.
     let _release = Upgraded::with("operator.replicas=2,image.pullPolicy=Never");
     let (first, exported) = leader(&ns);
-    assert_eq!(exported.iter().filter(|text| text.contains("evalyard_leader 1")).count(), 1);
+    assert_eq!(exported.iter().filter(|text| text.contains("\nevalyard_leader 1\n")).count(), 1);
     assert_eq!(exported.iter().filter(|text| text.contains("evalyard_batch_runs")).count(), 1);
     kubectl(&["-n", SYSTEM, "delete", "pod", &first]);
     assert_ne!(leader(&ns).0, first);
