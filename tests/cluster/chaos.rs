@@ -63,7 +63,7 @@ fn weather(ns: &Namespace, seed: u64, pooled_tasks: u64) -> promises::Report {
     }
     ns.eventually("the frozen worker's lease to run out", || frozen.thaw_if_replaced().then_some(()));
 
-    for (batch, parallelism) in BATCHES.into_iter().zip([200, 60]) {
+    for (batch, parallelism) in BATCHES.into_iter().zip([120, 20]) {
         ns.edit(batch, json!({"execution": {"parallelism": parallelism}}));
     }
     let statuses = BATCHES.map(|batch| ns.completed(batch));

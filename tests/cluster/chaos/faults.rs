@@ -108,7 +108,8 @@ impl Twin {
         let leases = json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["*"]});
         let twin = json!({"apiVersion": "v1", "kind": "List", "items": [
             {"apiVersion": rbac, "kind": "Role", "metadata": metadata, "rules": [leases]},
-            {"apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata, "roleRef": {"kind": "Role", "name": "twin"},
+            {"apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata,
+             "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "twin"},
              "subjects": [{"kind": "ServiceAccount", "name": spec["serviceAccountName"]}]},
             {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec},
         ]});

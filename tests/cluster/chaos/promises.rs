@@ -109,13 +109,13 @@ fn check_run(run: &Run, calls: &[&Call]) -> impl Iterator<Item = &'static str> {
     let results = run.outcomes.iter().filter(|outcome| outcome.as_deref() == Some("completed")).count();
     let whole_trace = ["agent_message", "tool_call", "tool_result", "agent_message", "final_answer"];
     let has_whole_trace = run.events.iter().map(|(seq, kind)| (*seq, &**kind)).eq((1..).zip(whole_trace));
-    let conversations = calls.iter().filter(|call| call.opens && call.mishap.is_none()).count();
-    // A reply that a busy machine delays past the timeout is asked for again, which is no second run.
+    // A call that is asked again after a timeout is no second run; going back to the opening call is.
+    let restarts = calls.windows(2).filter(|pair| !pair[0].opens && pair[1].opens).count();
+    let was_answered = calls.iter().any(|call| !call.opens && call.tokens > 0);
     let untroubled = calls.len() == 2 && run.outcomes.len() == 1;
-    let finished_conversations = calls.iter().filter(|call| !call.opens && call.tokens > 0).count();
     [
         (run.status == "completed" && run.outcomes.iter().all(Option::is_some), "stuck"),
-        (run.success == Some(true) && finished_conversations > 0, "lost, as its result is not the model's"),
+        (run.success == Some(true) && was_answered, "lost, as its result is not the model's"),
         (has_whole_trace, "lost, as its trace has a gap"),
         (results <= 1, "doubled, as it has two results"),
         (
@@ -123,7 +123,7 @@ fn check_run(run: &Run, calls: &[&Call]) -> impl Iterator<Item = &'static str> {
             "doubled, as it went on after its result",
         ),
         (calls.iter().all(|call| Some(call.at) <= run.ended_at), "doubled, as the model was called after it ended"),
-        (conversations.min(finished_conversations) <= run.outcomes.len(), "doubled, as it ran without a claim"),
+        (restarts < run.outcomes.len(), "doubled, as it ran without a claim"),
         (!untroubled || run.tokens == Some(calls.iter().map(|call| call.tokens).sum()), "miscounted"),
     ]
     .into_iter()
