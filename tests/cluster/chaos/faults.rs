@@ -86,8 +86,10 @@ pub fn freeze(ns: &Namespace, batch: &str) -> Frozen {
 impl Frozen {
     /// Lets it go on if its runs have been taken from it, and says whether they have.
     pub fn thaw_if_replaced(&self) -> bool {
-        let replaced =
-            sql(&format!("SELECT 1 FROM tries WHERE worker = '{}' AND outcome IS NULL", self.pod)).is_empty();
+        // Once thawed it may claim again, until Kubernetes gets round to ending it.
+        let outcomes = sql(&format!("SELECT DISTINCT outcome FROM tries WHERE worker = '{}'", self.pod));
+        let has = |outcome: Value| outcomes.iter().any(|row| row["outcome"] == outcome);
+        let replaced = has("lost".into()) || !has(Value::Null);
         if replaced {
             node::signal_pod(&self.pod, "CONT");
         }
