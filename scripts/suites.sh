@@ -51,7 +51,7 @@ suite_cluster() {
   need openssl openssl
   "${DRIVER}_load_agents"
   # The tests mostly wait for Kubernetes, so there can be more of them than cores.
-  RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- "$@"
+  RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- --skip chaos:: "$@"
 }
 
 # Both protocols, each with a tool call, against llama.cpp. The model is too small for its answers to be checked.
@@ -92,7 +92,10 @@ chaos() {
   fi
   [[ "$*" =~ ^[0-9\ ]*$ ]] || die "seeds are whole numbers; see ./dev help"
   need_cargo
-  EVALYARD_CHAOS_SEEDS=${*:-1} suite_cluster --nocapture chaos::
+  borrow_cluster
+  # A debug build cannot keep up on two cores, and its model calls time out.
+  deploy "${EVALYARD_PROFILE:-release}"
+  EVALYARD_CHAOS_SEEDS=${*:-1} cargo test --locked --test cluster -- --nocapture chaos::
 }
 
 suite_package() {

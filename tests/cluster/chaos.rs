@@ -1,5 +1,5 @@
 //! Two batches run while everything around them breaks; then the promises are checked against the model's own log.
-//! The suite runs one short seed, and `./dev chaos` full ones.
+//! `./dev chaos` runs it.
 
 mod faults;
 mod promises;
@@ -12,15 +12,17 @@ use self::faults::Fault;
 use crate::harness::{Namespace, batch, execute, sums, team};
 
 const BATCHES: [&str; 2] = ["pooled", "per-task"];
+/// With two attempts each, and 200 runs in the other batch, that makes 2,000.
+const POOLED_TASKS: u64 = 900;
 
 #[test]
 fn no_run_is_lost_doubled_or_stuck_whatever_breaks() {
-    let full = env::var("EVALYARD_CHAOS_SEEDS").ok();
-    for seed in full.as_deref().unwrap_or("0").split_whitespace() {
+    let seeds = env::var("EVALYARD_CHAOS_SEEDS").expect("run this test with ./dev chaos");
+    for seed in seeds.split_whitespace() {
         let started = Instant::now();
         let ns = Namespace::alone("chaos");
         let _sabotage = env::var_os("EVALYARD_CHAOS_WITHOUT_CLAIM_CHECK").map(|_| NoClaimCheck::new());
-        let report = weather(&ns, seed.parse().unwrap(), if full.is_some() { 900 } else { 300 });
+        let report = weather(&ns, seed.parse().unwrap());
         println!("seed {seed}: {report} in {} s", started.elapsed().as_secs());
         assert!(
             report.broken.is_empty(),
@@ -30,7 +32,7 @@ fn no_run_is_lost_doubled_or_stuck_whatever_breaks() {
     }
 }
 
-fn weather(ns: &Namespace, seed: u64, pooled_tasks: u64) -> promises::Report {
+fn weather(ns: &Namespace, seed: u64) -> promises::Report {
     let mut team = team(json!({"latencyMs": 400}));
     let model = &mut team["spec"]["model"];
     model["baseUrl"] = "http://scripted-model:8000/unreliable/v1".into();
@@ -42,8 +44,8 @@ fn weather(ns: &Namespace, seed: u64, pooled_tasks: u64) -> promises::Report {
     let execution = |mode, parallelism| json!({"mode": mode, "parallelism": parallelism, "retries": 10});
     let mut pooled = execution("Pooled", 6);
     pooled["workers"] = 2.into();
-    ns.apply(&batch(BATCHES[0], pooled_tasks, json!({"attempts": 2, "execution": pooled})));
-    let others = json!({"name": "others", "tasks": sums(pooled_tasks + 10)[pooled_tasks as usize..]});
+    ns.apply(&batch(BATCHES[0], POOLED_TASKS, json!({"attempts": 2, "execution": pooled})));
+    let others = json!({"name": "others", "tasks": sums(POOLED_TASKS + 10)[POOLED_TASKS as usize..]});
     ns.apply(&batch(BATCHES[1], 0, json!({"attempts": 20, "dataset": others, "execution": execution("PerTask", 2)})));
     for batch in BATCHES {
         ns.has_completed(batch, 1);

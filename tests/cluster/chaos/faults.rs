@@ -38,7 +38,8 @@ impl Fault {
             Self::DoubleOperator => return Some(Twin::start()),
             Self::CrashPostgres => {
                 assert!(node::signal_pod("evalyard-postgres-0", "KILL"));
-                kubectl(&["-n", SYSTEM, "delete", "pod", "evalyard-postgres-0", "--force"]);
+                // Not by force, or the old container could come back beside the new one.
+                kubectl(&["-n", SYSTEM, "delete", "pod", "evalyard-postgres-0"]);
                 let ready = ["-n", SYSTEM, "exec", "evalyard-postgres-0", "--", "pg_isready"];
                 ns.eventually("PostgreSQL", || try_kubectl(&ready, "").ok());
             }
