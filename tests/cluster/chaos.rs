@@ -73,23 +73,28 @@ fn weather(ns: &Namespace, seed: u64) -> promises::Report {
     promises::check(ns, &statuses, &snapshots)
 }
 
-/// Takes out of the database the check that a reported try is still open, to show that the promises can fail.
+/// Lets a worker that lost its claim go on and write, to show that the promises can fail.
 struct NoClaimCheck {
-    original: String,
+    originals: [String; 2],
 }
 
 impl NoClaimCheck {
     fn new() -> Self {
-        let original = execute("SELECT pg_get_functiondef('apply_reports'::regproc)");
-        let unchecked = original.replace("AND t.outcome IS NULL", "");
-        assert_ne!(unchecked, original);
-        execute(&unchecked);
-        Self { original }
+        let checks = [("apply_reports", "AND t.outcome IS NULL", ""), ("renew_leases", "RETURN lost;", "RETURN NULL;")];
+        let originals = checks.map(|(function, check, without)| {
+            let original = execute(&format!("SELECT pg_get_functiondef('{function}'::regproc)"));
+            assert!(original.contains(check));
+            execute(&original.replace(check, without));
+            original
+        });
+        Self { originals }
     }
 }
 
 impl Drop for NoClaimCheck {
     fn drop(&mut self) {
-        execute(&self.original);
+        for original in &self.originals {
+            execute(original);
+        }
     }
 }
