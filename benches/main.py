@@ -6,6 +6,7 @@ from pathlib import Path
 
 import local
 import reading
+import wide
 
 import cluster
 
@@ -18,6 +19,8 @@ with tempfile.TemporaryDirectory() as scratch:
             local.slow_model(folder, database)
         case ["reading", database]:
             reading.reading(folder, database)
+        case ["wide", database, *parts]:
+            wide.wide(folder, database, parts)
         case ["jobs"]:
             cluster.jobs()
         case ["operator"]:

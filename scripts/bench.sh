@@ -3,7 +3,7 @@
 
 bench() {
   local names=("$@") name python=$CACHE/bench/bin/python
-  [ $# -gt 0 ] || names=(throughput slow-model reading jobs operator)
+  [ $# -gt 0 ] || names=(throughput slow-model reading wide jobs operator)
   can_apt || die "the benchmarks need root on Debian, for PostgreSQL and minicluster"
   need_postgres
   [ -x /usr/bin/time ] || apt_install time
@@ -17,7 +17,7 @@ bench() {
   for name in "${names[@]}"; do
     say "Benchmark: $name"
     case $name in
-      throughput | slow-model | reading)
+      throughput | slow-model | reading | wide)
         # A server with PostgreSQL's own defaults. The wrapper would turn fsync off.
         # shellcheck disable=SC2016 # for the inner shell to expand
         pg_virtualenv -t -o fsync=on sh -c \
@@ -30,7 +30,7 @@ bench() {
         deploy release
         minicluster_exec "$python" benches/main.py "$name"
         ;;
-      *) die "there is no benchmark \"$name\"; choose from throughput, slow-model, reading, jobs, operator" ;;
+      *) die "there is no benchmark \"$name\"; choose from throughput, slow-model, reading, wide, jobs, operator" ;;
     esac
   done
 }
