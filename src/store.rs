@@ -52,8 +52,8 @@ pub use calls::{CallReceipt, CallReport, Gates, PermitRequest};
 pub use campaigns::{Grid, GridCell, Place, Rounds, Spent};
 pub use catalogue::{BatchFilter, CatalogueRow};
 pub use claims::{
-    Claim, Claimant, Commit, Demand, Outcome, Receipt, StoredEvent, TryEnd, TryId, TryReport, WorkerConnection,
-    WorkerSettings,
+    Claim, Claimant, Commit, Demand, Outcome, Receipt, Setback, StoredEvent, TryEnd, TryId, TryReport,
+    WorkerConnection, WorkerSettings,
 };
 pub use datasets::{DatasetVersion, Load};
 pub use experiments::{Experiment, ExperimentOutcome};

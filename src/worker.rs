@@ -25,7 +25,7 @@ use crate::{
     api::{EvalTeamSpec, Scoring, SecretKeyRef, canonical},
     sandbox::{Sandbox, Sidecar},
     scoring::Scorer,
-    store::{Claimant, Demand, Gates, Receipt, TryId, WorkerConnection},
+    store::{Claimant, Demand, Gates, Receipt, Setback, TryId, WorkerConnection},
     team::Team,
 };
 
@@ -45,6 +45,8 @@ const CROWDED_RELEASE_AFTER: Duration = Duration::from_millis(60);
 const ASK_WHILE_BUSY_EVERY: Duration = Duration::from_secs(1);
 /// How long a worker that holds nothing waits for the database. One that holds results waits for good.
 const IDLE_PATIENCE: Duration = Duration::from_secs(40);
+/// How often a call that the database refused is sent again, so that one stray error loses no result.
+const MAX_REFUSALS: u32 = 3;
 
 /// Gives the value of a key, or says why it cannot.
 pub type Secrets = dyn Fn(&SecretKeyRef) -> Result<String, String> + Send + Sync;
@@ -121,21 +123,30 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     async fn turn_until_done(&mut self) -> Result<()> {
-        let mut failures = 0;
+        let (mut failures, mut refusals) = (0, 0);
         loop {
             let error = match self.turn().await {
                 Ok(()) if self.ledger.is_empty() && !self.wants_more() => return Ok(()),
                 Ok(()) => {
-                    failures = 0;
+                    (failures, refusals) = (0, 0);
                     self.gather().await;
                     continue;
                 }
                 Err(error) => error,
             };
-            let may_pass = error.downcast_ref().is_some_and(WorkerConnection::is_passing);
-            let idle = self.ledger.is_empty();
-            let gave_up = idle && (self.stop.drain.is_cancelled() || self.last_commit.elapsed() > IDLE_PATIENCE);
-            if !may_pass || gave_up || self.stop.abort.is_cancelled() && failures > 3 {
+            let setback = error.downcast_ref().map(Setback::of);
+            let is_out_of_patience = match setback {
+                None => true,
+                Some(Setback::Crowded) => false,
+                Some(Setback::Outage) => self.ledger.is_empty() && self.last_commit.elapsed() > IDLE_PATIENCE,
+                Some(Setback::Refusal) => {
+                    refusals += 1;
+                    refusals > MAX_REFUSALS
+                }
+            };
+            let is_stopping = self.stop.drain.is_cancelled() && self.ledger.is_empty()
+                || self.stop.abort.is_cancelled() && failures > 3;
+            if is_out_of_patience || is_stopping {
                 return Err(error);
             }
             if failures == 0 {

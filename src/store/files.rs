@@ -10,7 +10,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use tokio::sync::OnceCell;
 
-use super::{BatchKey, Store, WorkerConnection};
+use super::{BatchKey, Setback, Store, WorkerConnection};
 use crate::dataset::{Attachment, Files};
 
 /// The file used last stays, whatever its size.
@@ -75,7 +75,7 @@ impl StoredFiles {
                     part += 1;
                 }
                 Ok(None) => return Err(lost("is missing".into())),
-                Err(error) if matches!(self.source, Source::Worker(..)) && WorkerConnection::is_passing(&error) => {
+                Err(error) if matches!(self.source, Source::Worker(..)) && Setback::of(&error) != Setback::Refusal => {
                     tokio::time::sleep(Duration::from_millis(fastrand::u64(100..1000))).await;
                 }
                 Err(error) => return Err(lost(format!("cannot be read ({error})"))),
