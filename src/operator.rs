@@ -37,6 +37,7 @@ use kube_runtime::{
     events::{Recorder, Reporter},
     reflector::{self, ObjectRef},
 };
+use tokio::sync::SetOnce;
 use url::Url;
 
 use self::{cache::Caches, lease::Lease, memory::Memory, metrics::Metrics, wake::Wake, watch::Watches};
@@ -98,7 +99,7 @@ struct Context {
     /// Set once this replica has the lease. Until then its caches are empty.
     leading: OnceLock<()>,
     /// Set once the schema is up to date.
-    migrated: OnceLock<()>,
+    migrated: SetOnce<()>,
     caches: Caches,
     wake: Wake,
     memory: Memory,
@@ -124,7 +125,7 @@ pub async fn run(options: Options, shutdown: impl Future<Output = ()>) -> Result
         store: Store::new(database_url.as_str())?,
         database_url,
         leading: OnceLock::new(),
-        migrated: OnceLock::new(),
+        migrated: SetOnce::new(),
         caches: Caches::new(&mut watches),
         wake,
         memory: Memory::default(),

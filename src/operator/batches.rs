@@ -39,7 +39,7 @@ pub async fn reconcile(batch: Arc<Batch>, cx: Arc<Context>) -> kube::Result<Acti
     }
 
     let mut seen = Seen::default();
-    let standing = match advance(&cluster, &mut seen).await {
+    let standing = match database::pass(&cx, batch, advance(&cluster, &mut seen)).await {
         Ok(Step::Reached(standing)) => standing,
         Ok(Step::CountAfter(wait)) => {
             cx.memory.update(batch, |memo| memo.stirred = true);
@@ -90,7 +90,6 @@ enum Step {
 
 async fn advance(cluster: &Cluster<'_>, seen: &mut Seen) -> Result<Step, Hold> {
     let Cluster { cx, batch, .. } = *cluster;
-    database::ensure_migrated(cx).await?;
     let record = match batch::prepare(&cx.store, batch, cluster).await {
         Ok(record) => seen.record.insert(record),
         Err(hold @ Hold::Failed(_)) => return Err(hold),

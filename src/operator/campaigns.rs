@@ -48,7 +48,7 @@ pub async fn reconcile(guarded: Arc<Campaign>, cx: Arc<Context>) -> kube::Result
     let owned = cx.caches.cells_of(campaign);
     let owned: Vec<_> = owned.iter().filter_map(|batch| batch.0.as_ref().ok()).collect();
     let now = Timestamp::now();
-    let status = match advance(&cx, campaign, &owned, now).await {
+    let status = match database::pass(&cx, campaign, advance(&cx, campaign, &owned, now)).await {
         Ok(status) => status,
         Err(hold) => {
             if let Hold::Failed(error) = &hold {
@@ -85,7 +85,6 @@ async fn advance(
     owned: &[&EvalBatch],
     now: Timestamp,
 ) -> Result<EvalCampaignStatus, Hold> {
-    database::ensure_migrated(cx).await?;
     let (namespace, name) = (campaign.namespace().unwrap_or_default(), campaign.name_any());
     let timetable = Timetable::of(campaign)?;
     let inputs = inputs(cx, campaign).await?;

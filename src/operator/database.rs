@@ -2,21 +2,26 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, bail};
+use anyhow::{Context as _, Result, anyhow};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
-    Api, Client,
+    Api, Client, Resource,
     api::{Patch, PatchParams, PostParams},
 };
 use serde_json::json;
+use tokio::time::timeout;
 use url::Url;
 
 use super::{Context, NAME, Options, call};
 pub use crate::cluster::{WORKER_SECRET, WORKER_SECRET_KEY};
 use crate::{
+    batch::Hold,
     cluster::{reachable_from_any_namespace, verify_with},
     store::Credential,
 };
+
+const MIGRATION_WAIT: Duration = Duration::from_secs(10);
+const FIRST_DEADLINE: Duration = Duration::from_secs(45);
 
 /// The database's URL, with its password, in a form that works from any namespace.
 pub async fn url(client: &Client, options: &Options) -> Result<Url> {
@@ -43,15 +48,25 @@ pub async fn migrate(cx: &Context) {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
     tracing::info!(database = cx.store.describe(), "the schema is up to date");
-    cx.migrated.get_or_init(|| ());
+    cx.migrated.set(()).expect("it migrates once");
 }
 
-pub async fn ensure_migrated(cx: &Context) -> Result<()> {
-    if cx.migrated.get().is_none() {
+/// Makes a pass over `resource` once the schema is ready, within a deadline, since a network can drop a connection
+/// without a word. Each overrun doubles the next deadline, so that a pass which is only slow gets through.
+pub async fn pass<T>(
+    cx: &Context,
+    resource: &impl Resource,
+    work: impl Future<Output = Result<T, Hold>>,
+) -> Result<T, Hold> {
+    if !cx.migrated.initialized() {
         cx.store.ping().await?;
-        bail!("the database is not migrated yet; the operator's log says why");
+        let migrated = timeout(MIGRATION_WAIT, cx.migrated.wait()).await;
+        migrated.map_err(|_| anyhow!("the database is not migrated yet; the operator's log says why"))?;
     }
-    Ok(())
+    let deadline = FIRST_DEADLINE * 2u32.pow(cx.memory.read(resource).overruns.min(6));
+    let outcome = timeout(deadline, work).await;
+    cx.memory.update(resource, |memo| memo.overruns = if outcome.is_ok() { 0 } else { memo.overruns + 1 });
+    outcome.map_err(|elapsed| anyhow!(sqlx::Error::Io(elapsed.into())))?
 }
 
 /// Gives the namespace its database role, and the Secret through which its workers use it.

@@ -29,19 +29,22 @@ impl Lease {
         Ok(Self(builder.build().await.with_context(|| format!("cannot use the Lease {name}"))?))
     }
 
-    /// Waits for the lease, then does `work` for as long as it can renew it.
+    /// Waits for the lease, then does `work` until another replica has it.
     pub async fn lead(&self, work: impl Future<Output = Result<()>>) -> Result<()> {
-        while let Err(error) = self.0.changed().await {
-            tracing::warn!("cannot ask for the lease: {error}");
-            tokio::time::sleep(Duration::from_secs(2)).await;
-        }
+        self.changed().await;
         tracing::info!("this replica leads");
         tokio::select! {
             outcome = work => outcome,
-            changed = self.0.changed() => {
-                changed.context("cannot renew the lease")?;
-                bail!("another replica has taken the lease")
-            }
+            () = self.changed() => bail!("another replica has taken the lease"),
+        }
+    }
+
+    /// Outlasts an outage of the API server. A leader that exited would be restarted ever more slowly, and be away for
+    /// minutes after it.
+    async fn changed(&self) {
+        while let Err(error) = self.0.changed().await {
+            tracing::warn!("cannot reach the lease: {error}");
+            tokio::time::sleep(Duration::from_secs(2)).await;
         }
     }
 

@@ -24,6 +24,8 @@ pub struct Memo {
     pub count_at: Option<Instant>,
     /// What its preflight last refused, with a hash of the inputs.
     pub refusal: Option<(String, Block)>,
+    /// How many passes in a row ran out of time.
+    pub overruns: u32,
     pub vigil: Vigil,
 }
 

@@ -9,7 +9,7 @@ use futures::{
 };
 use kube::ResourceExt;
 use kube_runtime::reflector::ObjectRef;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::timeout};
 
 use super::{
     Context,
@@ -19,6 +19,8 @@ use super::{
 /// A busy batch commits hundreds of times a second; this is how often that wakes it.
 const COMMITS_SETTLE: Duration = Duration::from_millis(40);
 const SWEEP_EVERY: Duration = Duration::from_secs(15);
+/// A connection that the network dropped without a word would be waited on for good.
+const GIVE_UP_AFTER: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
 pub struct Wake {
@@ -62,10 +64,10 @@ impl Wake {
 /// Wakes each batch whose workers have claimed or ended a run. Batches also poll, so nothing depends on this.
 pub async fn on_commits(cx: &Context) {
     loop {
-        if let Err(error) = listen(cx).await {
+        if let Ok(Err(error)) = timeout(GIVE_UP_AFTER, listen(cx)).await {
             tracing::warn!("cannot listen to the database: {error:#}");
+            tokio::time::sleep(Duration::from_secs(2)).await;
         }
-        tokio::time::sleep(Duration::from_secs(2)).await;
     }
 }
 
@@ -86,10 +88,10 @@ async fn listen(cx: &Context) -> Result<()> {
 /// closes their books. It also finds finished batches that owe runs again.
 pub async fn sweep(cx: &Context) {
     loop {
-        if let Err(error) = sweep_once(cx).await {
+        if let Err(error) = timeout(GIVE_UP_AFTER, sweep_once(cx)).await.unwrap_or_else(|late| Err(late.into())) {
             tracing::warn!("cannot sweep: {error:#}");
         }
-        let _ = tokio::time::timeout(SWEEP_EVERY, cx.wake.sweep.notified()).await;
+        let _ = timeout(SWEEP_EVERY, cx.wake.sweep.notified()).await;
     }
 }
 
