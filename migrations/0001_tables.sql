@@ -150,6 +150,8 @@ CREATE TABLE batches (
     outage jsonb,
     outage_since timestamptz,
     probe_at timestamptz,
+    -- By name, when a call of a tool that could be gone last worked.
+    tools_worked_at jsonb NOT NULL DEFAULT '{}',
 
     traces_pruned_at timestamptz,
 
@@ -252,7 +254,7 @@ CREATE TABLE tries (
     worker text NOT NULL,
     started_at timestamptz NOT NULL,
     lease_until timestamptz NOT NULL,
-    outcome text CHECK (outcome IN ('completed', 'crashed', 'blocked', 'interrupted', 'lost')),
+    outcome text CHECK (outcome IN ('completed', 'crashed', 'blocked', 'interrupted', 'lost', 'held')),
     error text,
     ended_at timestamptz,
     events integer NOT NULL DEFAULT 0,
@@ -261,10 +263,14 @@ CREATE TABLE tries (
     output_tokens bigint,
     tokens bigint,
     cost_usd numeric,
+    -- Its result, while it is `held`; and the tool that proved gone, if that is why it is `blocked`.
+    held_report jsonb,
+    gone_tool text,
     PRIMARY KEY (run_id, try)
 ) WITH (fillfactor = 70);
 
 CREATE INDEX open_tries ON tries (batch_key) WHERE outcome IS NULL;
+CREATE INDEX held_tries ON tries (batch_key) WHERE outcome = 'held';
 CREATE INDEX lost_tries ON tries (batch_key, ended_at) WHERE outcome = 'lost';
 
 CREATE TABLE events (

@@ -26,6 +26,8 @@ CREATE TYPE try_report AS (
     answered boolean,
     tool_errors integer,
     cached_replies integer,
+    -- By tool: {worked_at, failed_at, doubt}.
+    tools jsonb,
     -- The rest is set when the try ends.
     outcome text,
     ended_at timestamptz,
@@ -58,8 +60,9 @@ BEGIN
         SELECT r.*, t.position, t.attempt, t.started_at, t.crowd AS crowd_before,
             coalesce(r.tokens - coalesce(t.tokens, 0), 0) AS new_tokens,
             r.cost_usd - coalesce(t.cost_usd, 0) AS new_usd,
-            c.crashes,
+            c.crashes, c.is_held,
             CASE
+                WHEN c.is_held THEN NULL
                 WHEN r.outcome = 'completed' THEN 'completed'
                 WHEN c.crashes > t.crashes_before AND c.crashes > b.retries THEN 'crashed'
                 WHEN r.outcome IS NOT NULL THEN 'pending'
@@ -70,12 +73,15 @@ BEGIN
             ON t.batch_key = b.batch_key AND t.outcome IS NULL AND t.events <= r.events,
         -- A worker that died with several runs counts against none: they go again, apart.
         LATERAL (
-            SELECT t.crashes_before + (r.outcome = 'crashed' OR r.outcome = 'lost' AND r.crowd IS NULL)::int AS crashes
+            SELECT t.crashes_before + (r.outcome = 'crashed' OR r.outcome = 'lost' AND r.crowd IS NULL)::int AS crashes,
+                r.outcome = 'completed' AND r.tools @? '$.*.doubt ? (@ != null)' AS is_held
         ) c
     ), tried AS (
         UPDATE tries t
         SET input_tokens = r.input_tokens, output_tokens = r.output_tokens, tokens = r.tokens, cost_usd = r.cost_usd,
-            events = r.events, outcome = r.outcome, error = r.error, ended_at = r.ended_at
+            events = r.events, error = r.error, ended_at = r.ended_at,
+            outcome = CASE WHEN r.is_held THEN 'held' ELSE r.outcome END,
+            held_report = CASE WHEN r.is_held THEN to_jsonb(r) END
         FROM reported r
         WHERE (t.run_id, t.try) = (r.run_id, r.try)
     ), ended AS (
@@ -104,7 +110,8 @@ BEGIN
         sum(new_usd) AS usd,
         bool_or(usage_incomplete) AS usage_incomplete,
         bool_or(answered OR status = 'completed') AS answered,
-        count(status) AS ended,
+        count(outcome) AS ended,
+        jsonb_agg(tools) FILTER (WHERE tools IS NOT NULL) AS signs,
         count(*) FILTER (WHERE status = 'completed') AS completed,
         count(*) FILTER (WHERE status = 'crashed') AS crashed,
         min(error) FILTER (WHERE status = 'crashed') AS crash,
@@ -140,6 +147,12 @@ BEGIN
 
     IF sums.ended > 0 THEN
         PERFORM pg_notify('evalyard', b.owner);
+    END IF;
+    IF sums.signs IS NOT NULL THEN
+        PERFORM note_working_tools(b.batch_key, sums.signs);
+    END IF;
+    IF EXISTS (SELECT FROM tries WHERE batch_key = b.batch_key AND outcome = 'held') THEN
+        PERFORM settle_held_tries(b.batch_key);
     END IF;
 END $$;
 
@@ -200,6 +213,20 @@ CREATE FUNCTION hindrance(b batches) RETURNS text LANGUAGE sql STABLE RETURN CAS
     WHEN b.probe_at > now() THEN 'outage'
 END;
 
+-- The position of the task that next tries an endpoint which is out. Tasks take turns, so that a few which always
+-- fail cannot keep the rest waiting.
+CREATE FUNCTION next_probe(b batches, first_task integer, last_task integer) RETURNS integer LANGUAGE sql STABLE RETURN (
+    SELECT position
+    FROM (
+        SELECT position, tries FROM queue
+        WHERE batch_key = b.batch_key AND position BETWEEN first_task AND last_task
+        ORDER BY position
+        LIMIT least(b.parallelism, 10000) + 8 * b.attempts
+    ) front
+    GROUP BY position
+    ORDER BY max(tries), position
+    LIMIT 1);
+
 -- Claims runs of the tasks from position `first_task` to `last_task`, for one of `workers` that share
 -- the batch's parallelism.
 CREATE FUNCTION claim_runs(b batches, claimant text, first_task integer, last_task integer, workers integer)
@@ -221,6 +248,8 @@ BEGIN
         (b.parallelism + workers - 1) / workers - held);
     IF room <= 0 THEN
         RETURN NULL;
+    ELSIF b.outage IS NOT NULL THEN
+        first_task := next_probe(b, first_task, last_task);
     END IF;
 
     WITH next AS (

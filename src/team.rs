@@ -44,7 +44,7 @@ use crate::{
     dataset::{Attachment, Document, Files, Task},
     model::{self, Client, Fault, Meter},
     sandbox::{Sandbox, Sidecar},
-    tools::{Toolbox, code},
+    tools::{Sign, Toolbox, code},
 };
 
 /// What a team is given. It never holds the gold answer.
@@ -120,6 +120,8 @@ pub enum Ending {
 /// Receives a run's events as they happen.
 pub trait Trace: Meter {
     fn event(&self, event: Event);
+
+    fn sign(&self, sign: Sign);
 }
 
 /// A team that is ready to run. It is built once and shared by all runs, which share no state.

@@ -16,8 +16,8 @@ pub mod patience;
 mod read_file;
 mod search_documents;
 mod secrets;
+mod sign;
 mod sql;
-mod suspicion;
 #[cfg(test)]
 mod tests;
 mod toolbox;
@@ -32,8 +32,8 @@ use serde::de::DeserializeOwned;
 pub use catalogue::{BUILT_IN, BuiltIn, Setup, define};
 pub use context::{Context, Materials};
 pub use secrets::Secrets;
-pub use suspicion::Suspicion;
-pub use toolbox::{Offer, Toolbox};
+pub use sign::Sign;
+pub use toolbox::{Called, Offer, Toolbox};
 pub use validation::{check, fits_a_tool_name, known};
 
 use crate::{
@@ -57,7 +57,13 @@ pub trait Tool: Send + Sync {
 
     /// What comes of a call that the toolbox stopped at its timeout.
     fn timed_out<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Failure> {
-        Box::pin(std::future::ready(Failure::Error(call.limits.overrun())))
+        Box::pin(std::future::ready(Failure::Doubtful(call.limits.overrun())))
+    }
+
+    /// What to check when task after task has a [`Failure::Doubtful`]. `None` for a tool that depends on nothing
+    /// outside the worker, so that each failure is the call's own.
+    fn remedy(&self) -> Option<&'static str> {
+        None
     }
 
     /// Whether the tool keeps to a timeout and a cap by itself, so that the toolbox must not.
@@ -87,6 +93,8 @@ pub struct Output {
     pub text: String,
     /// The trace holds only the text, so that should mention them.
     pub images: Vec<Image>,
+    /// If `text` was cut: the SHA-256 of the whole, in hex.
+    pub cut_from: Option<String>,
 }
 
 /// Why a call has no result. No message holds a secret.
@@ -94,10 +102,19 @@ pub struct Output {
 pub enum Failure {
     /// The model is shown this, and the run goes on.
     Error(String),
+    /// The same, but it may be every call's, as a 500 may. The run is scored once that is ruled out.
+    Doubtful(String),
     /// Every run would fail the same way, so the batch is blocked rather than scored.
     Unavailable(String),
     /// The toolbox tries again, outside the timeout, and if this lasts the tool is unavailable.
     Busy { cause: String, wait: Option<Duration> },
+}
+
+impl Failure {
+    pub fn cause(self) -> String {
+        let (Self::Error(cause) | Self::Doubtful(cause) | Self::Unavailable(cause) | Self::Busy { cause, .. }) = self;
+        cause
+    }
 }
 
 impl Limits {
@@ -130,9 +147,15 @@ impl Call<'_> {
     }
 }
 
+impl Output {
+    fn with_images(text: String, images: Vec<Image>) -> Self {
+        Self { images, ..text.into() }
+    }
+}
+
 impl From<String> for Output {
     fn from(text: String) -> Self {
-        Self { text, images: Vec::new() }
+        Self { text, ..Self::default() }
     }
 }
 

@@ -38,7 +38,7 @@ pub async fn run(command: Command, input: &[u8], limits: Limits, memory: Size) -
     };
     let _ =
         timeout(LAST_WORDS, async { tokio::join!(printed.drain(&mut stdout), complained.drain(&mut stderr)) }).await;
-    Ok(Output { ending, cut: printed.is_cut(), stdout: printed.into_text(), stderr: complained.into_text() })
+    Ok(Output { ending, cut_from: printed.cut_from(), stdout: printed.into_text(), stderr: complained.into_text() })
 }
 
 /// The kernel limits each process by itself, and root's not in number. Limits on their sum would need a cgroup, which

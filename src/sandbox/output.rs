@@ -4,6 +4,7 @@ use std::{collections::VecDeque, os::unix::process::ExitStatusExt, process::Exit
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 use crate::api::{Duration, Size};
@@ -13,8 +14,8 @@ pub struct Output {
     pub ending: Ending,
     pub stdout: String,
     pub stderr: String,
-    /// Whether `stdout` passed its cap, so that a note stands for its middle.
-    pub cut: bool,
+    /// If `stdout` passed its cap, so that a note stands for its middle: the SHA-256 of all of it, in hex.
+    pub cut_from: Option<String>,
 }
 
 /// It displays as the end of a sentence: "the code *exited with code 1*".
@@ -61,6 +62,7 @@ pub struct Capture {
     head_size: usize,
     tail_size: usize,
     left_out: usize,
+    whole: Sha256,
 }
 
 impl Capture {
@@ -69,13 +71,21 @@ impl Capture {
     }
 
     pub fn tail(size: usize) -> Self {
-        Self { head: Vec::new(), tail: VecDeque::new(), head_size: 0, tail_size: size, left_out: 0 }
+        Self {
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            head_size: 0,
+            tail_size: size,
+            left_out: 0,
+            whole: Sha256::new(),
+        }
     }
 
     /// Reads to the end, so that the writer is never held up. Cancelling it loses nothing.
     pub async fn drain(&mut self, stream: &mut (impl AsyncRead + Unpin)) {
         let mut buffer = Vec::with_capacity(32 << 10);
         while let Ok(1..) = stream.read_buf(&mut buffer).await {
+            self.whole.update(&buffer);
             let (head, tail) = buffer.split_at(buffer.len().min(self.head_size - self.head.len()));
             self.head.extend(head);
             self.tail.extend(tail);
@@ -86,12 +96,12 @@ impl Capture {
         }
     }
 
-    pub fn is_cut(&self) -> bool {
-        self.left_out > 0
+    pub fn cut_from(&self) -> Option<String> {
+        (self.left_out > 0).then(|| hex::encode(self.whole.clone().finalize()))
     }
 
     pub fn into_text(mut self) -> String {
-        if self.is_cut() {
+        if self.left_out > 0 {
             self.head.extend(format!("\n[{} bytes left out]\n", self.left_out).bytes());
         }
         self.head.extend(self.tail);

@@ -30,7 +30,7 @@ impl Process {
         let mut printed = Capture::both_ends(max_output);
         let ((), (), exit) = tokio::join!(feed(stdin, input), printed.drain(&mut stdout), exit);
         let Exit { ending, stderr } = exit?;
-        Ok(Output { ending, cut: printed.is_cut(), stdout: printed.into_text(), stderr })
+        Ok(Output { ending, cut_from: printed.cut_from(), stdout: printed.into_text(), stderr })
     }
 }
 

@@ -63,7 +63,7 @@ async fn a_folder_holds_its_files_between_executions_and_goes_when_dropped() {
         let output = bash(&folder, "cat b.txt; echo oops >&2; chmod 0 in .; exit 3").await;
         assert_eq!(
             output,
-            Output { ending: Ending::Exited(3), stdout: "one two".into(), stderr: "oops\n".into(), cut: false }
+            Output { ending: Ending::Exited(3), stdout: "one two".into(), stderr: "oops\n".into(), cut_from: None }
         );
 
         let path = PathBuf::from(bash(&folder, "pwd").await.stdout.trim());
@@ -89,8 +89,8 @@ async fn long_output_keeps_its_start_and_its_end() {
     let (places, _sockets) = places(&Program::default());
     for sandbox in places {
         let folder = sandbox.folder(&settings(json!({"maxOutput": "1Ki"})), &[]).await.unwrap();
-        let Output { stdout, cut, ending, .. } = bash(&folder, "seq 100000").await;
-        assert!(cut && ending.is_success() && stdout.len() < 1100);
+        let Output { stdout, cut_from, ending, .. } = bash(&folder, "seq 100000").await;
+        assert!(cut_from.is_some() && ending.is_success() && stdout.len() < 1100);
         assert!(stdout.starts_with("1\n2\n") && stdout.ends_with("100000\n"), "{stdout}");
         assert!(stdout.contains("[587871 bytes left out]"), "{stdout}");
     }

@@ -1,6 +1,6 @@
 //! A worker's side of the database: one call that stores what happened and claims what is next.
 
-use std::{io, ops::RangeInclusive, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, io, ops::RangeInclusive, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -19,6 +19,7 @@ use crate::{
     dataset::Task,
     scoring::Grade,
     team::{Conclusion, Ending, Event},
+    tools::Sign,
 };
 
 /// Past this a connection counts as dead. A network can drop one without a word.
@@ -98,8 +99,27 @@ pub struct TryReport {
     pub answered: bool,
     pub tool_errors: u32,
     pub cached_replies: u32,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, LatestSigns>,
     #[serde(flatten)]
     pub end: Option<TryEnd>,
+}
+
+/// What a try has seen of one tool.
+#[derive(Debug, Default, Serialize)]
+pub struct LatestSigns {
+    worked_at: Option<Timestamp>,
+    failed_at: Option<Timestamp>,
+    doubt: Option<String>,
+}
+
+impl TryReport {
+    pub fn add_sign(&mut self, Sign { tool, at, doubt }: Sign) {
+        let latest = self.tools.entry(tool).or_default();
+        let time = if doubt.is_some() { &mut latest.failed_at } else { &mut latest.worked_at };
+        *time = Some(at).max(*time);
+        latest.doubt = doubt.or(latest.doubt.take());
+    }
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -198,6 +218,33 @@ pub struct WorkerSettings {
     pub settings_version: i32,
 }
 
+/// Why a call to the database failed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setback {
+    /// The server is up, but other workers have all its connections.
+    Crowded,
+    /// The same call may succeed later.
+    Outage,
+    /// It will most likely fail again.
+    Refusal,
+}
+
+impl Setback {
+    pub fn of(error: &sqlx::Error) -> Self {
+        // Connection, rollback, resources, operator intervention; a standby; and our own timeout.
+        let passing = ["08", "40", "53", "57", "25006", "25P03"];
+        match error {
+            sqlx::Error::Database(error) => match error.code().as_deref() {
+                Some("53300") => Self::Crowded,
+                Some(code) if passing.iter().any(|class| code.starts_with(class)) => Self::Outage,
+                _ => Self::Refusal,
+            },
+            sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::Tls(_) => Self::Outage,
+            _ => Self::Refusal,
+        }
+    }
+}
+
 /// At most one connection, opened when needed. It keeps no session state. Clones share it, and take turns.
 #[derive(Clone)]
 pub struct WorkerConnection {
@@ -241,18 +288,6 @@ impl WorkerConnection {
         if let Some(connection) = self.connection.lock().await.take() {
             // It is being dropped either way.
             let _ = tokio::time::timeout(Duration::from_secs(1), connection.close()).await;
-        }
-    }
-
-    /// Whether the same call may succeed later.
-    pub fn is_passing(error: &sqlx::Error) -> bool {
-        match error {
-            // Connection, rollback, resources, operator intervention; a standby; and our own timeout.
-            sqlx::Error::Database(error) => error.code().is_some_and(|code| {
-                ["08", "40", "53", "57", "25006", "25P03"].iter().any(|class| code.starts_with(class))
-            }),
-            sqlx::Error::Io(_) | sqlx::Error::Protocol(_) | sqlx::Error::Tls(_) => true,
-            _ => false,
         }
     }
 

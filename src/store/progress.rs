@@ -15,7 +15,7 @@ pub struct Progress {
     pub silent: Vec<String>,
     /// Some worker's lease has run out.
     pub expired: bool,
-    /// The front of the queue: each task's position, and its runs there.
+    /// The front of the queue, or in an outage the part from the next probe on: each task's position, and its runs there.
     pub queued: Vec<(i32, u32)>,
     pub hindrance: Option<Hindrance>,
     /// Set from when an endpoint fails until a run gets through.
@@ -70,15 +70,17 @@ impl Store {
                            WHERE batch_key = $1 AND outcome = 'lost' AND ended_at > now() - interval '1 hour') AS silent,
                      ARRAY(
                          SELECT jsonb_build_array(position, count(*))
-                         FROM (SELECT position FROM queue WHERE batch_key = $1 ORDER BY position
-                               LIMIT least(b.parallelism, 10000) + $2 * b.attempts) front
+                         FROM (SELECT position FROM queue WHERE batch_key = $1 AND position >= first_task
+                               ORDER BY position LIMIT least(b.parallelism, 10000) + $2 * b.attempts) front
                          GROUP BY position ORDER BY position
                      ) AS queued
                  FROM batches b, LATERAL (
                      SELECT count(*) AS in_flight, coalesce(array_agg(DISTINCT worker), '{}') AS workers,
                          coalesce(min(lease_until) < now(), false) AS expired
                      FROM tries WHERE batch_key = $1 AND outcome IS NULL
-                 ) held
+                 ) held, LATERAL (
+                     SELECT CASE WHEN outage IS NULL THEN 1 ELSE next_probe(b, 1, 2147483647) END AS first_task
+                 ) start
                  WHERE batch_key = $1
              ) p",
         );

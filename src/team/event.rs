@@ -37,7 +37,7 @@ pub struct Event {
     pub latency_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
-    /// Whether any text of this event was cut for storage. Agents and scorers see it whole.
+    /// Whether any text of this event was cut: for storage, or by a tool's cap.
     pub content_truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<String>,
@@ -142,6 +142,13 @@ impl Event {
             }
         }
         event
+    }
+
+    /// For a result that was cut before the agent saw it, given the hash of the whole.
+    pub(super) fn cut_from(mut self, whole_hash: Option<String>) -> Self {
+        self.content_truncated |= whole_hash.is_some();
+        self.tool_result_hash = whole_hash.or(self.tool_result_hash);
+        self
     }
 
     pub(super) fn final_answer(text: &str) -> Self {

@@ -52,7 +52,6 @@ impl<'a> Run<'a> {
             Ok(ending) | Err(Halt::Ended(ending)) => ending,
             Err(Halt::Failed(fault)) => return Err(fault),
         };
-        self.stage.tools.review()?;
         self.stage.trace.event(Event::final_answer(&self.answer.text));
         Ok(Conclusion { ending, answer: self.answer, turns: self.turns })
     }

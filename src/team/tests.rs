@@ -45,6 +45,8 @@ impl Meter for Recorder {
 }
 
 impl Trace for Recorder {
+    fn sign(&self, _: crate::tools::Sign) {}
+
     fn event(&self, event: Event) {
         self.events.lock().unwrap().push(event);
     }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashSet},
+    iter::once,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
@@ -11,7 +12,7 @@ use futures::future::try_join_all;
 use super::{Assignment, Event, Trace, agent::Agent, handoff::Handoff};
 use crate::{
     model::{Fault, Message, Reply, ToolCall, ToolDefinition},
-    tools::{Context, Materials, Offer, Output, Suspicion, Toolbox},
+    tools::{Called, Context, Materials, Offer, Output, Toolbox},
 };
 
 /// The longest id that OpenAI takes back.
@@ -42,7 +43,6 @@ impl<'a> ToolUse<'a> {
         trace: &'a dyn Trace,
     ) -> Result<Self, Fault> {
         let context = Context::new(Materials {
-            id: assignment.id.clone(),
             attachments: assignment.attachments.clone(),
             database: assignment.database.clone(),
             documents: assignment.documents.clone(),
@@ -71,11 +71,6 @@ impl<'a> ToolUse<'a> {
         self.kits.iter().flat_map(|kit| Offer::notes(&kit.offers)).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// Fails if the run's errors came from a tool that has since been found gone.
-    pub fn review(&self) -> Result<(), Fault> {
-        Suspicion::review(&self.context).map_err(Fault::ToolUnavailable)
-    }
-
     pub fn definitions(&self, agent: usize) -> &[ToolDefinition] {
         &self.kits[agent].definitions
     }
@@ -96,27 +91,36 @@ impl<'a> ToolUse<'a> {
         let outcomes = try_join_all(calls.iter().map(|call| self.call(agent, call))).await?;
         let slowest = outcomes.iter().map(|(_, took)| *took).max().unwrap_or_default();
         let mut messages = Vec::new();
-        for (call, (mut outcome, took)) in calls.iter().zip(outcomes) {
-            let images = outcome.as_mut().map(|output| std::mem::take(&mut output.images)).unwrap_or_default();
-            messages.push(self.record(agent, call, outcome.map(|output| output.text), took));
-            messages.extend(images.into_iter().map(Message::Image));
+        for (call, (outcome, took)) in calls.iter().zip(outcomes) {
+            messages.extend(self.record(agent, call, outcome, took));
         }
         Ok((messages, slowest))
     }
 
-    /// Writes a call's outcome to the trace, and gives it as the message for the model.
-    fn record(&self, agent: usize, call: &ToolCall, outcome: Result<String, String>, took: Duration) -> Message {
-        self.trace.event(Event::tool_outcome(self.kits[agent].agent, call, &outcome, took));
-        Message::ToolResult {
-            call_id: call.id.clone(),
-            text: outcome.unwrap_or_else(|error| format!("Error: {error}")),
-        }
+    /// Writes a call's outcome to the trace, and gives it as messages for the model.
+    fn record(&self, agent: usize, call: &ToolCall, outcome: Result<Output, String>, took: Duration) -> Vec<Message> {
+        let (outcome, images, cut_from) = match outcome {
+            Ok(Output { text, images, cut_from }) => (Ok(text), images, cut_from),
+            Err(error) => (Err(error), Vec::new(), None),
+        };
+        self.trace.event(Event::tool_outcome(self.kits[agent].agent, call, &outcome, took).cut_from(cut_from));
+        let text = outcome.unwrap_or_else(|error| format!("Error: {error}"));
+        once(Message::ToolResult { call_id: call.id.clone(), text })
+            .chain(images.into_iter().map(Message::Image))
+            .collect()
     }
 
     async fn call(&self, agent: usize, call: &ToolCall) -> Result<(Result<Output, String>, Duration), Fault> {
         let kit = &self.kits[agent];
         let outcome = match kit.offers.iter().find(|offer| offer.definition.name == call.name) {
-            Some(offer) => return offer.call(&call.arguments, &self.context).await.map_err(Fault::ToolUnavailable),
+            Some(offer) => {
+                let Called { outcome, took, sign } =
+                    offer.call(&call.arguments, &self.context).await.map_err(Fault::ToolUnavailable)?;
+                if let Some(sign) = sign {
+                    self.trace.sign(sign);
+                }
+                return Ok((outcome, took));
+            }
             None if let Some(handoff) = kit.handoffs.iter().find(|it| it.tool.name == call.name) => {
                 Ok(handoff.message.clone().into())
             }

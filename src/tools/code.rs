@@ -132,7 +132,7 @@ fn report(output: &sandbox::Output) -> Result<Output, Failure> {
     let printed = streams.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n");
     match (output.ending.is_success(), printed.is_empty()) {
         (true, true) => Ok("The code ran, and printed nothing.".to_owned().into()),
-        (true, false) => Ok(printed.into()),
+        (true, false) => Ok(Output { cut_from: output.cut_from.clone(), ..printed.into() }),
         (false, true) => Err(format!("the code {}", output.ending).into()),
         (false, false) => Err(format!("the code {}\n{printed}", output.ending).into()),
     }

@@ -36,15 +36,17 @@ impl CommandTool {
         let input = format!("{}\n", Value::from(call.parse::<Map<String, Value>>()?));
         let process = self.sandbox.start(&self.program, &call.context.attachments().await?).await?;
         let kept = 2 * (call.limits.output_bytes + MARGIN_BYTES);
-        let sandbox::Output { ending, stdout, stderr, .. } = process.finish(input.as_bytes(), kept).await?;
+        let sandbox::Output { ending, stdout, stderr, cut_from } = process.finish(input.as_bytes(), kept).await?;
         if ending.is_success() {
-            return Ok(stdout.trim_end().to_owned().into());
+            return Ok(Output { cut_from, ..stdout.trim_end().to_owned().into() });
         }
+        let has_no_answer = stdout.trim().is_empty();
         let said = if stderr.trim().is_empty() { stdout } else { stderr };
         let cause = format!("the program {ending}\n{said}").trim_end().to_owned();
         Err(match ending {
             UNAVAILABLE => Failure::Unavailable(cause),
             BUSY => Failure::Busy { cause, wait: None },
+            _ if has_no_answer => Failure::Doubtful(cause),
             _ => Failure::Error(cause),
         })
     }
@@ -53,6 +55,12 @@ impl CommandTool {
 impl Tool for CommandTool {
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {
         self.run(call).boxed()
+    }
+
+    fn remedy(&self) -> Option<&'static str> {
+        Some(
+            "check its program, env and timeout, or have it print to standard output if this is an answer for the model",
+        )
     }
 
     /// Before the first model call nothing is spent, and the command can still be mended in place.

@@ -22,7 +22,6 @@ pub struct Context {
 
 /// What a task brings for tools to work on.
 pub struct Materials {
-    pub id: String,
     pub attachments: Vec<Attachment>,
     pub database: Option<Attachment>,
     pub documents: Vec<Document>,
@@ -33,7 +32,7 @@ pub struct Materials {
 impl Default for Materials {
     fn default() -> Self {
         let files = Arc::new(MemoryFiles::default());
-        Self { id: String::new(), attachments: Vec::new(), database: None, documents: Vec::new(), corpus: None, files }
+        Self { attachments: Vec::new(), database: None, documents: Vec::new(), corpus: None, files }
     }
 }
 

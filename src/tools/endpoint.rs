@@ -12,7 +12,7 @@ use super::{Failure, Setup, catalogue};
 use crate::{api, http};
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(20);
-const MAX_BODY_BYTES: usize = 32 << 20;
+const MAX_BODY_BYTES: usize = 64 << 20;
 /// For a rate limit that names no wait.
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use futures::future::{BoxFuture, FutureExt, ready};
+use futures::future::{BoxFuture, FutureExt};
 use reqwest::{
     Client,
     dns::{Addrs, Name, Resolve, Resolving},
@@ -22,7 +22,7 @@ use url::Url;
 
 use self::guard::{Clearance, Guard};
 use super::{
-    BuiltIn, Call, Context, Failure, Output, Suspicion, Tool,
+    BuiltIn, Call, Failure, Output, Tool,
     document::{self, Format},
     endpoint::Answer,
     image,
@@ -55,8 +55,7 @@ pub const TOOL: BuiltIn = BuiltIn {
             .connect_timeout(CONNECT_TIMEOUT)
             // Each hop passes the guard first.
             .redirect(reqwest::redirect::Policy::none());
-        let suspicion = Suspicion::new(setup, "no site was reached, so check the route out, DNS and HTTPS_PROXY");
-        Ok(Box::new(FetchUrl { guard, checked, client: http::build(builder)?, suspicion }))
+        Ok(Box::new(FetchUrl { guard, checked, client: http::build(builder)? }))
     },
 };
 
@@ -64,7 +63,6 @@ struct FetchUrl {
     guard: Guard,
     checked: Arc<CheckedNames>,
     client: Client,
-    suspicion: Arc<Suspicion>,
 }
 
 #[derive(Deserialize)]
@@ -99,14 +97,14 @@ impl FetchUrl {
         let page = match shelf.get(&asked).filter(|_| part.is_some_and(|part| part > 1)) {
             Some(page) => page,
             None => {
-                let (url, answer) = self.follow(&asked, call.context).await?;
+                let (url, answer) = self.follow(&asked).await?;
                 let mut heading = format!("URL: {}\n", asked.trim());
                 if Url::parse(&asked).is_ok_and(|asked| asked != url) {
                     heading += &format!("Redirected to: {url}\n");
                 }
                 let content_type = answer.header(CONTENT_TYPE).unwrap_or_default().to_owned();
                 if image::has_type(&content_type) {
-                    return Ok(Output { text: heading + "\n[image]", images: vec![image::from_bytes(&answer.body)?] });
+                    return Ok(Output::with_images(heading + "\n[image]", vec![image::from_bytes(&answer.body)?]));
                 }
                 let format = Format::of_download(&content_type, url.path());
                 shelf.put(
@@ -119,20 +117,16 @@ impl FetchUrl {
         Ok(page.part(part, call.limits.output_bytes)?.into())
     }
 
-    async fn follow(&self, asked: &str, context: &Context) -> Result<(Url, Answer), Failure> {
+    async fn follow(&self, asked: &str) -> Result<(Url, Answer), Failure> {
         let mut next = Url::parse(asked);
         for _ in 0..=MAX_REDIRECTS {
             let url = next.map_err(|error| format!("not a URL ({error}); it must start with http:// or https://"))?;
             if url.as_str().len() > MAX_URL_BYTES {
                 return Err(format!("the URL is over {MAX_URL_BYTES} bytes").into());
             }
-            self.admit(&url, context).await?;
+            self.admit(&url).await?;
             let sent = self.client.get(url.clone()).header(ACCEPT, "text/html, */*;q=0.8").send().await;
-            let response = sent.map_err(|error| match lost(error) {
-                Failure::Error(cause) => self.suspicion.raise(context, cause),
-                outage => outage,
-            })?;
-            self.suspicion.clear();
+            let response = sent.map_err(lost)?;
             let status = response.status();
             match response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
                 Some(location) => next = url.join(&String::from_utf8_lossy(location.as_bytes())),
@@ -144,10 +138,10 @@ impl FetchUrl {
     }
 
     /// Resolves a name here even if a proxy will resolve it again, so that the guard holds behind one too.
-    async fn admit(&self, url: &Url, context: &Context) -> Result<(), Failure> {
+    async fn admit(&self, url: &Url) -> Result<(), Failure> {
         let Clearance::Resolve(name) = self.guard.check_url(url)? else { return Ok(()) };
         let found = lookup_host((name, url.port_or_known_default().unwrap_or_default())).await;
-        let found = found.map_err(|error| self.suspicion.raise(context, format!("cannot find the host: {error}")));
+        let found = found.map_err(|error| Failure::Doubtful(format!("cannot find the host: {error}")));
         let mut addresses: Vec<_> = found?.collect();
         for address in &mut addresses {
             self.guard.check_address(*address)?;
@@ -168,7 +162,7 @@ fn lost(error: reqwest::Error) -> Failure {
         cause if cause.contains("tunnel error: failed to create underlying connection") => {
             Failure::Busy { cause: format!("its proxy did not answer ({cause}); check HTTPS_PROXY"), wait: None }
         }
-        cause => Failure::Error(format!("the page did not answer: {cause}")),
+        cause => Failure::Doubtful(format!("the page did not answer: {cause}")),
     }
 }
 
@@ -177,7 +171,7 @@ impl Tool for FetchUrl {
         self.fetch(call).boxed()
     }
 
-    fn timed_out<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Failure> {
-        ready(self.suspicion.raise(call.context, call.limits.overrun())).boxed()
+    fn remedy(&self) -> Option<&'static str> {
+        Some("check the route out, DNS and HTTPS_PROXY")
     }
 }

@@ -1,9 +1,6 @@
 //! The user's own tool behind an HTTP request.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
-};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures::future::{BoxFuture, FutureExt};
 use reqwest::{Method, StatusCode, header::CONTENT_TYPE};
@@ -11,7 +8,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::{
-    Call, Failure, Output, Setup, Suspicion, Tool, document,
+    Call, Failure, Output, Setup, Tool, document,
     endpoint::{self, Answer, Endpoint},
     image,
 };
@@ -23,7 +20,6 @@ const CHECK_SERVER: &str = "check endpoint.url, http.path, http.method, the tool
 pub struct HttpTool {
     endpoint: Endpoint,
     settings: api::HttpTool,
-    suspicion: Arc<Suspicion>,
     has_worked: AtomicBool,
 }
 
@@ -60,7 +56,6 @@ impl HttpTool {
         Ok(Self {
             endpoint: Endpoint::new(&settings.endpoint, setup)?,
             settings: settings.clone(),
-            suspicion: Suspicion::new(setup, CHECK_SERVER),
             has_worked: AtomicBool::default(),
         })
     }
@@ -102,19 +97,18 @@ impl HttpTool {
         };
         let answer = endpoint::send(request, repeatable).await?;
         if !answer.status.is_success() {
-            return Err(self.diagnose(call, &method, &answer).await);
+            return Err(self.diagnose(&method, &answer).await);
         }
         self.has_worked.store(true, Ordering::Relaxed);
-        self.suspicion.clear();
         let content_type = answer.header(CONTENT_TYPE).unwrap_or_default();
         if image::has_type(content_type) {
-            return Ok(Output { text: "[image]".into(), images: vec![image::from_bytes(&answer.body)?] });
+            return Ok(Output::with_images("[image]".into(), vec![image::from_bytes(&answer.body)?]));
         }
         Ok(document::decode(&answer.body, content_type)?.into())
     }
 
     /// Whether a failing status is this call's or the whole tool's.
-    async fn diagnose(&self, call: Call<'_>, method: &Method, answer: &Answer) -> Failure {
+    async fn diagnose(&self, method: &Method, answer: &Answer) -> Failure {
         let is_listed = self.settings.error_statuses.contains(&answer.status.as_u16());
         if let Some(outage) = answer.outage(method.is_idempotent()).filter(|_| !is_listed) {
             return outage;
@@ -122,7 +116,6 @@ impl HttpTool {
         // Once the address has worked, a 404 is about what was asked for.
         let may_be_misplaced = answer.status == StatusCode::NOT_FOUND && !self.has_worked.load(Ordering::Relaxed);
         if is_listed || !(may_be_misplaced || answer.status.is_server_error()) {
-            self.suspicion.clear();
             return answer.describe().into();
         }
         // Above a path with arguments there need be nothing, so a 404 there says nothing.
@@ -138,7 +131,7 @@ impl HttpTool {
                 Failure::Unavailable(cause)
             };
         }
-        self.suspicion.raise(call.context, answer.describe())
+        Failure::Doubtful(answer.describe())
     }
 
     /// The address of every call, unless the path takes arguments.
@@ -169,8 +162,12 @@ impl Tool for HttpTool {
                 Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => {
                     Failure::Unavailable(format!("{}, and then {cause}", call.limits.overrun()))
                 }
-                _ => self.suspicion.raise(call.context, call.limits.overrun()),
+                _ => Failure::Doubtful(call.limits.overrun()),
             }
         })
+    }
+
+    fn remedy(&self) -> Option<&'static str> {
+        Some(CHECK_SERVER)
     }
 }

@@ -5,15 +5,14 @@ mod connection;
 use std::{collections::HashMap, sync::Arc};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use futures::future::{BoxFuture, FutureExt, ready};
+use futures::future::{BoxFuture, FutureExt};
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use serde_json::{json, value::to_raw_value};
 use tokio::sync::Mutex;
 
 use self::connection::{Connection, Server};
 use super::{
-    Call, Context, Failure, Output, Setup, Suspicion, Tool, catalogue, endpoint::Endpoint, image,
-    validation::fits_a_tool_name,
+    Call, Context, Failure, Output, Setup, Tool, catalogue, endpoint::Endpoint, image, validation::fits_a_tool_name,
 };
 use crate::{
     api::{self, canonical},
@@ -26,7 +25,6 @@ pub struct Mcp {
     name: String,
     settings: api::Mcp,
     server: Server,
-    suspicion: Arc<Suspicion>,
 }
 
 /// A run's sessions, by the name of their entry in `spec.tools`.
@@ -48,8 +46,7 @@ impl Mcp {
                 start_timeout: catalogue::limits(setup.entry).timeout,
             },
         };
-        let suspicion = Suspicion::new(setup, "check its MCP server, or raise the tool's timeout");
-        Ok(Self { name: setup.entry.name.clone(), settings: settings.clone(), server, suspicion })
+        Ok(Self { name: setup.entry.name.clone(), settings: settings.clone(), server })
     }
 
     async fn session(&self, context: &Context) -> Result<Arc<Connection>, Failure> {
@@ -111,9 +108,7 @@ impl Mcp {
         let session = self.session(call.context).await?;
         let tool = self.chosen(&session).into_iter().find(|tool| self.shown_name(&tool.name) == call.name);
         let tool = tool.ok_or_else(|| format!("there is no tool {:?}", call.name))?;
-        let result = session.call(&tool.name, call.parse()?).await;
-        self.suspicion.clear();
-        output(result?)
+        output(session.call(&tool.name, call.parse()?).await?)
     }
 }
 
@@ -126,8 +121,8 @@ impl Tool for Mcp {
         self.invoke(call).boxed()
     }
 
-    fn timed_out<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Failure> {
-        ready(self.suspicion.raise(call.context, call.limits.overrun())).boxed()
+    fn remedy(&self) -> Option<&'static str> {
+        Some("check its MCP server, or raise the tool's timeout")
     }
 }
 
@@ -154,5 +149,5 @@ fn output(result: CallToolResult) -> Result<Output, Failure> {
         Some(value) if texts.is_empty() => value.to_string(),
         _ => texts.join("\n"),
     };
-    if result.is_error == Some(true) { Err(Failure::Error(text)) } else { Ok(Output { text, images }) }
+    if result.is_error == Some(true) { Err(Failure::Error(text)) } else { Ok(Output::with_images(text, images)) }
 }

@@ -57,10 +57,7 @@ async fn read(call: Call<'_>) -> Result<Output, Failure> {
             document::check_size(file.size)?;
             let content = call.context.read(file).await?;
             if image::is_named(&file.name) {
-                return Ok(Output {
-                    text: format!("[image {}]", file.name),
-                    images: vec![image::from_bytes(&content)?],
-                });
+                return Ok(Output::with_images(format!("[image {}]", file.name), vec![image::from_bytes(&content)?]));
             }
             shelf.put(
                 &file.name,

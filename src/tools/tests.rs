@@ -44,14 +44,17 @@ impl Bench {
         Self { team, toolbox, context: Context::default() }
     }
 
-    async fn call(&self, arguments: Value) -> Result<Result<Output, String>, String> {
+    async fn called(&self, arguments: Value) -> Result<Called, String> {
         let offers = self.toolbox.offers(&self.team.agents[0].tools, &self.context).await?;
-        Ok(offers[0].call(&arguments.to_string(), &self.context).await?.0)
+        offers[0].call(&arguments.to_string(), &self.context).await
     }
 
-    /// Starts another run, and gives the context of the last.
-    fn move_to(&mut self, task: impl ToString) -> Context {
-        std::mem::replace(&mut self.context, Context::new(Materials { id: task.to_string(), ..Materials::default() }))
+    async fn call(&self, arguments: Value) -> Result<Result<Output, String>, String> {
+        Ok(self.called(arguments).await?.outcome)
+    }
+
+    async fn doubt(&self, arguments: Value) -> Option<String> {
+        self.called(arguments).await.unwrap().sign?.doubt
     }
 
     async fn result(&self, arguments: Value) -> String {

@@ -3,9 +3,11 @@
 use std::{panic::AssertUnwindSafe, time::Duration};
 
 use futures::FutureExt;
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
-use super::{Call, Context, Failure, Limits, Output, Secrets, Setup, Tool, catalogue, mcp, patience};
+use super::{Call, Context, Failure, Limits, Output, Secrets, Setup, Sign, Tool, catalogue, mcp, patience};
 use crate::{
     api::{EvalTeamSpec, SecretKeyRef},
     model::ToolDefinition,
@@ -36,6 +38,15 @@ pub struct Offer<'a> {
     learnt: bool,
 }
 
+/// A call that did not find its tool gone.
+pub struct Called {
+    /// The result, or the error that the model is shown.
+    pub outcome: Result<Output, String>,
+    /// Less waits for a busy server.
+    pub took: Duration,
+    pub sign: Option<Sign>,
+}
+
 impl Toolbox {
     pub fn new(
         team: &EvalTeamSpec,
@@ -63,11 +74,7 @@ impl Toolbox {
         for name in names {
             let Some(entry) = self.entries.iter().find(|entry| entry.name == *name) else { continue };
             let prepared = patience::persist(|| entry.tool.prepare(context)).await;
-            let prepared = prepared.map_err(
-                |(Failure::Error(cause) | Failure::Unavailable(cause) | Failure::Busy { cause, .. })| {
-                    entry.blame(cause)
-                },
-            )?;
+            let prepared = prepared.map_err(|failure| entry.blame(failure.cause()))?;
             let learnt = prepared.is_some();
             for definition in prepared.unwrap_or_else(|| vec![entry.definition.clone()]) {
                 if let Some(other) = offers.iter().find(|other| other.definition.name == definition.name) {
@@ -88,17 +95,33 @@ impl Entry {
         format!("the tool {:?}: {:.MAX_CAUSE_CHARS$}", self.name, self.secrets.hide(cause))
     }
 
+    fn sign(&self, outcome: &Result<Output, Failure>, started: Instant) -> Option<Sign> {
+        let remedy = self.tool.remedy()?;
+        let (at, doubt) = match outcome {
+            Ok(_) => (Timestamp::now(), None),
+            Err(Failure::Doubtful(cause)) => {
+                let doubt = self.blame(format!("it fails in task after task; {remedy} ({cause})"));
+                (Timestamp::now() - started.elapsed(), Some(doubt))
+            }
+            Err(_) => return None,
+        };
+        Some(Sign { tool: self.name.clone(), at, doubt })
+    }
+
     /// Secrets go first, since a cut could leave half of one.
-    fn present(&self, text: String) -> String {
-        let text = self.secrets.hide(text);
-        if self.tool.limits_itself() { text } else { self.limits.cut(text) }
+    fn present(&self, Output { text, images, mut cut_from }: Output) -> Output {
+        let mut text = self.secrets.hide(text);
+        if text.len() > self.limits.output_bytes && !self.tool.limits_itself() {
+            cut_from.get_or_insert_with(|| hex::encode(Sha256::digest(&text)));
+            text = self.limits.cut(text);
+        }
+        Output { text, images, cut_from }
     }
 }
 
 impl Offer<'_> {
-    /// Gives the result, or the error that the model is shown, and the time taken less waits for a busy server. The
-    /// outer error means that the tool is unavailable.
-    pub async fn call(&self, arguments: &str, context: &Context) -> Result<(Result<Output, String>, Duration), String> {
+    /// An error means that the tool is unavailable.
+    pub async fn call(&self, arguments: &str, context: &Context) -> Result<Called, String> {
         let entry = self.entry;
         let call = Call { name: &self.definition.name, arguments, limits: entry.limits, context };
         let mut started = Instant::now();
@@ -106,14 +129,16 @@ impl Offer<'_> {
             started = Instant::now();
             self.call_once(call)
         });
-        let outcome = match outcome.await {
-            Ok(Output { text, images }) => Ok(Output { text: entry.present(text), images }),
-            Err(Failure::Error(error)) => Err(entry.present(error)),
+        let outcome = outcome.await;
+        let sign = entry.sign(&outcome, started);
+        let outcome = match outcome {
+            Ok(output) => Ok(entry.present(output)),
+            Err(Failure::Error(error) | Failure::Doubtful(error)) => Err(entry.present(error.into()).text),
             Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => return Err(entry.blame(cause)),
         };
         // Finding out why a call timed out is not the team's time.
         let most = if entry.tool.limits_itself() { Duration::MAX } else { entry.limits.timeout };
-        Ok((outcome, started.elapsed().min(most)))
+        Ok(Called { outcome, took: started.elapsed().min(most), sign })
     }
 
     async fn call_once(&self, call: Call<'_>) -> Result<Output, Failure> {

@@ -41,6 +41,7 @@ impl Ledger {
             (Note::Call(note), _) => self.calls.record(note),
             (_, None) => {}
             (Note::CachedReply, Some(report)) => report.cached_replies += 1,
+            (Note::Sign(sign), Some(report)) => report.add_sign(sign),
             (Note::Event { encoded, usage, is_tool_error }, Some(report)) => {
                 report.events += 1;
                 report.tool_errors += u32::from(is_tool_error);

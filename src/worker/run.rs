@@ -21,6 +21,7 @@ use crate::{
     scoring::{Failure, Scorer},
     store::{Claim, Gates, Outcome, StoredEvent, TryEnd, TryId},
     team::{Assignment, Event, MessageType, Team, Trace},
+    tools::Sign,
 };
 
 /// What a try tells the writer, in order. `End` is always the last.
@@ -29,6 +30,7 @@ pub enum Note {
     Spend(Spend),
     Call(CallNote),
     CachedReply,
+    Sign(Sign),
     End(Box<TryEnd>),
 }
 
@@ -109,5 +111,9 @@ impl Trace for RunTrace<'_> {
         let encoded = StoredEvent { run_id, r#try, seq: *seq, ts: Timestamp::now(), event: &event }.encode();
         let is_tool_error = event.message_type == MessageType::ToolError;
         self.send(Note::Event { encoded, usage: event.usage(), is_tool_error });
+    }
+
+    fn sign(&self, sign: Sign) {
+        self.send(Note::Sign(sign));
     }
 }

@@ -32,3 +32,16 @@ fn a_tool_gets_its_key_and_a_mended_address_but_cannot_fetch_from_a_service() {
     assert_eq!([&status["completed"], &status["toolErrors"]], [1, 1]);
     assert_eq!(ns.runs("task_id", "final_answer LIKE 'Error: refused%'").len(), 1);
 }
+
+#[test]
+fn a_tool_that_fails_in_pod_after_pod_blocks_the_batch_and_scores_nothing() {
+    let ns = Namespace::new("gone-tool");
+    let mut team = team(json!({"calls": [{"name": "fetch_url", "arguments": {"url": "http://127.0.0.1:9/"}}]}));
+    team["spec"]["tools"] = json!([{"name": "fetch_url", "fetch": {"allow": ["127.0.0.1:9"]}}]);
+    team["spec"]["agents"][0]["tools"] = json!(["fetch_url"]);
+    ns.apply(&team);
+    ns.apply(&batch("sums", 3, json!({})));
+    let message = ns.blocked("sums", "ToolUnavailable");
+    assert!(message.contains("route out"), "{message}");
+    assert!(ns.runs("run_id", "status = 'completed'").is_empty());
+}

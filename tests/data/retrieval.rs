@@ -36,8 +36,8 @@ async fn most_supporting_paragraphs_are_among_the_first_five_of_a_pooled_corpus(
 
     let (mut found, mut wanted) = (0, 0);
     for Question { question, supporting_facts, .. } in &questions {
-        let (outcome, _) = offers[0].call(&json!({"query": question}).to_string(), &context).await.unwrap();
-        let shown = outcome.unwrap().text;
+        let called = offers[0].call(&json!({"query": question}).to_string(), &context).await.unwrap();
+        let shown = called.outcome.unwrap().text;
         let titles: BTreeSet<_> = supporting_facts.iter().map(|(title, _)| format!("[{title}]\n")).collect();
         found += titles.iter().filter(|title| shown.contains(*title)).count();
         wanted += titles.len();

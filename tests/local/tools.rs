@@ -1,12 +1,14 @@
 //! Tools in whole runs. The files in `tools/documents` were written by openpyxl, python-docx, python-pptx and
 //! ReportLab, and stripped of their themes. `endless.pdf` has a form that draws itself.
 
+mod gone;
 mod mcp;
 
 use std::sync::{Arc, Mutex};
 
 use axum::{Router, extract::Path, http::Uri, response::Html, routing::get};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -148,4 +150,23 @@ async fn a_proxy_that_is_down_blocks_at_the_first_page() {
     let mut command = project.command(&["run", "-f", "eval.json"]);
     let ran = Ran::of(command.env("HTTPS_PROXY", format!("http://{proxy}")).env("NO_PROXY", "127.0.0.1")).await;
     ran.assert_fails_saying(&["ToolUnavailable", "its proxy did not answer"]);
+}
+
+#[tokio::test]
+async fn a_result_of_fifty_megabytes_is_cut_flagged_and_hashed_whole() {
+    let project = Project::new().await;
+    let whole = "x".repeat(50_000_000);
+    let hash = hex::encode(Sha256::digest(&whole));
+    let (site, _server) = serve(Router::new().fallback(whole)).await;
+    let print = "print('x' * 50_000_000, end='')";
+    let tools = json!([
+        {"name": "served", "description": "d", "http": {"endpoint": {"url": format!("http://{site}")}}},
+        {"name": "printed", "description": "d", "program": {"command": ["python3", "-c", print]}},
+    ]);
+    let calls = calling(&[("served", json!({})), ("printed", json!({})), ("python", json!({"code": print}))]);
+    let team = json!({"agents": [{"name": "a", "tools": ["served", "printed", "python"]}], "tools": tools});
+    project.run(&[project.team(merged(calls, team)), batch("large", 1, json!({}))]).await.ok();
+    let query = "SELECT length(tool_result) < 70000, content_truncated, tool_result_hash FROM events \
+                 WHERE message_type = 'tool_result'";
+    assert_eq!(project.sql(query).await, json!(vec![json!([true, true, hash]); 3]));
 }

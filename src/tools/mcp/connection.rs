@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use rmcp::{
     RoleClient, ServiceError, ServiceExt,
-    model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, JsonObject, Tool},
+    model::{CallToolRequestParams, CallToolResult, ClientConfig, ErrorCode, Implementation, JsonObject, Tool},
     service::{ClientInitializeError, RunningService},
     transport::{
         DynamicTransportError, StreamableHttpClientTransport,
@@ -44,7 +44,7 @@ pub struct Connection {
 }
 
 impl Server {
-    /// Never fails with [`Failure::Error`], since no model has had a say yet.
+    /// Never fails with an error for the model, since none has had a say yet.
     pub async fn connect(&self) -> Result<Connection, Failure> {
         let (limit, setting) = match self {
             Self::Http(endpoint) => (endpoint.request_timeout, "endpoint.requestTimeout"),
@@ -52,7 +52,9 @@ impl Server {
         };
         let silent = || format!("its MCP server opened no session in {limit:?}; check it, or raise {setting}");
         match timeout(limit, self.open()).await.unwrap_or_else(|_| Err(Failure::Unavailable(silent()))) {
-            Err(Failure::Error(cause)) => Err(Failure::Busy { cause: format!("no MCP session: {cause}"), wait: None }),
+            Err(Failure::Error(cause) | Failure::Doubtful(cause)) => {
+                Err(Failure::Busy { cause: format!("no MCP session: {cause}"), wait: None })
+            }
             other => other,
         }
     }
@@ -104,10 +106,13 @@ impl Connection {
 
 async fn failure(error: ServiceError, program: &Running) -> Failure {
     match error {
+        ServiceError::McpError(error) if error.code == ErrorCode::INTERNAL_ERROR => {
+            Failure::Doubtful(error.message.into())
+        }
         ServiceError::McpError(error) => Failure::Error(error.message.into()),
         ServiceError::TransportSend(error) => unsent(error, program).await,
         ServiceError::TransportClosed | ServiceError::Cancelled { .. } => gone(error, program).await,
-        other => Failure::Error(other.to_string()),
+        other => Failure::Doubtful(other.to_string()),
     }
 }
 
@@ -122,7 +127,7 @@ async fn unsent(error: DynamicTransportError, program: &Running) -> Failure {
             429 => busy("limits the rate; lower parallelism", Some(endpoint::wait(error.retry_after.as_deref()))),
             503 => busy("is down (HTTP 503)", None),
             502 => gone("HTTP 502", program).await,
-            status => Failure::Error(format!("the server answered HTTP {status}")),
+            status => Failure::Doubtful(format!("the server answered HTTP {status}")),
         },
         Ok(error @ StreamableHttpError::ResponseBodyTooLarge { .. }) => Failure::Error(error.to_string()),
         Ok(other) => gone(other, program).await,

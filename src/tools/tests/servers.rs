@@ -90,21 +90,12 @@ async fn a_wrong_address_or_a_server_that_fails_everything_blocks_at_the_first_c
 }
 
 #[tokio::test]
-async fn a_tool_that_fails_in_task_after_task_blocks_and_spares_the_runs_in_flight() {
-    let site = Site::start(|path, _| answer(path[1..].parse().unwrap_or(204), "")).await;
-    let mut bench = http_tool(&site.url, json!({"path": "{city}"}));
-    let fail_in = async |bench: &mut Bench, tasks: &[u32], status: u16| {
-        for task in tasks {
-            bench.move_to(task);
-            bench.error(json!({"city": status})).await;
-        }
-    };
-    fail_in(&mut bench, &[1, 1, 1, 2, 3, 4], 500).await;
-    bench.result(json!({"city": 200})).await;
-    fail_in(&mut bench, &[1, 2, 3, 4, 5], 404).await;
-    fail_in(&mut bench, &[5, 6, 7, 8], 500).await;
-    let in_flight = bench.move_to(9);
-    assert_eq!(Suspicion::review(&in_flight), Ok(()));
-    assert_says(&bench.outage(json!({"city": 500})).await, "the last 5 tasks");
-    assert_says(&Suspicion::review(&in_flight).unwrap_err(), "\"weather\"");
+async fn only_a_failure_that_could_be_every_calls_raises_a_doubt() {
+    let site = Site::start(|path, _| answer(path[1..].parse().unwrap_or(204), format!("you sent {KEY}"))).await;
+    let bench = http_tool(&site.url, json!({"path": "{city}"}));
+    assert_says(&bench.doubt(json!({"city": 404})).await.unwrap(), "HTTP 404");
+    for status in [200, 400, 404] {
+        assert_eq!(bench.doubt(json!({"city": status})).await, None, "{status}");
+    }
+    assert_says(&bench.doubt(json!({"city": 500})).await.unwrap(), "\"weather\"");
 }

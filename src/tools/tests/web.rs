@@ -95,16 +95,13 @@ async fn a_name_is_fetched_once_all_its_addresses_have_passed() {
 }
 
 #[tokio::test]
-async fn reaching_no_site_in_task_after_task_blocks() {
+async fn reaching_no_site_raises_a_doubt() {
     // It holds the port and does not listen.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = closed.local_addr().unwrap();
-    let mut bench = Bench::new(json!({"name": "fetch_url", "fetch": {"allow": [address]}}));
+    let bench = Bench::new(json!({"name": "fetch_url", "fetch": {"allow": [address]}}));
     let page = json!({"url": format!("http://{address}/")});
-    for task in 1..5 {
-        assert_says(&bench.error(page.clone()).await, "did not answer");
-        bench.move_to(task);
-    }
-    assert_says(&bench.outage(page).await, "route out");
+    assert_says(&bench.error(page.clone()).await, "did not answer");
+    assert_says(&bench.doubt(page).await.unwrap(), "route out");
 }
