@@ -51,7 +51,7 @@ suite_cluster() {
   need openssl openssl
   "${DRIVER}_load_agents"
   # The tests mostly wait for Kubernetes, so there can be more of them than cores.
-  RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- --skip chaos:: "$@"
+  RUST_TEST_THREADS=${RUST_TEST_THREADS:-4} cargo test --locked --test cluster -- "$@"
 }
 
 # Both protocols, each with a tool call, against llama.cpp. The model is too small for its answers to be checked.

@@ -1,5 +1,5 @@
 //! Two batches run while everything around them breaks; then the promises are checked against the model's own log.
-//! `./dev chaos` runs it.
+//! `./dev chaos` runs it at full size, and the cluster suite runs a short one.
 
 mod faults;
 mod promises;
@@ -12,17 +12,29 @@ use self::faults::Fault;
 use crate::harness::{Namespace, batch, execute, sums, team};
 
 const BATCHES: [&str; 2] = ["pooled", "per-task"];
-/// With two attempts each, and 200 runs in the other batch, that makes 2,000.
-const POOLED_TASKS: u64 = 900;
+
+/// How much work the faults are laid over.
+struct Size {
+    /// Each has two attempts.
+    pooled_tasks: u64,
+    /// At each of the other batch's ten tasks.
+    attempts: u64,
+    /// The parallelism of each batch once the faults are over.
+    at_last: [u32; 2],
+}
+
+const FULL: Size = Size { pooled_tasks: 900, attempts: 20, at_last: [120, 20] };
+/// What a debug build can do on two cores without its model calls timing out.
+const SHORT: Size = Size { pooled_tasks: 150, attempts: 8, at_last: [24, 8] };
 
 #[test]
 fn no_run_is_lost_doubled_or_stuck_whatever_breaks() {
-    let seeds = env::var("EVALYARD_CHAOS_SEEDS").expect("run this test with ./dev chaos");
+    let (seeds, size) = env::var("EVALYARD_CHAOS_SEEDS").map_or(("1".into(), SHORT), |seeds| (seeds, FULL));
     for seed in seeds.split_whitespace() {
         let started = Instant::now();
         let ns = Namespace::alone("chaos");
         let _sabotage = env::var_os("EVALYARD_CHAOS_WITHOUT_CLAIM_CHECK").map(|_| NoClaimCheck::new());
-        let report = weather(&ns, seed.parse().unwrap());
+        let report = weather(&ns, seed.parse().unwrap(), &size);
         println!("seed {seed}: {report} in {} s", started.elapsed().as_secs());
         assert!(
             report.broken.is_empty(),
@@ -32,7 +44,7 @@ fn no_run_is_lost_doubled_or_stuck_whatever_breaks() {
     }
 }
 
-fn weather(ns: &Namespace, seed: u64) -> promises::Report {
+fn weather(ns: &Namespace, seed: u64, size: &Size) -> promises::Report {
     let mut team = team(json!({"latencyMs": 400}));
     let model = &mut team["spec"]["model"];
     model["baseUrl"] = "http://scripted-model:8000/unreliable/v1".into();
@@ -44,9 +56,13 @@ fn weather(ns: &Namespace, seed: u64) -> promises::Report {
     let execution = |mode, parallelism| json!({"mode": mode, "parallelism": parallelism, "retries": 10});
     let mut pooled = execution("Pooled", 6);
     pooled["workers"] = 2.into();
-    ns.apply(&batch(BATCHES[0], POOLED_TASKS, json!({"attempts": 2, "execution": pooled})));
-    let others = json!({"name": "others", "tasks": sums(POOLED_TASKS + 10)[POOLED_TASKS as usize..]});
-    ns.apply(&batch(BATCHES[1], 0, json!({"attempts": 20, "dataset": others, "execution": execution("PerTask", 2)})));
+    ns.apply(&batch(BATCHES[0], size.pooled_tasks, json!({"attempts": 2, "execution": pooled})));
+    let others = json!({"name": "others", "tasks": sums(size.pooled_tasks + 10)[size.pooled_tasks as usize..]});
+    ns.apply(&batch(
+        BATCHES[1],
+        0,
+        json!({"attempts": size.attempts, "dataset": others, "execution": execution("PerTask", 2)}),
+    ));
     for batch in BATCHES {
         ns.has_completed(batch, 1);
     }
@@ -65,7 +81,7 @@ fn weather(ns: &Namespace, seed: u64) -> promises::Report {
     }
     ns.eventually("the frozen worker's lease to run out", || frozen.thaw_if_replaced().then_some(()));
 
-    for (batch, parallelism) in BATCHES.into_iter().zip([120, 20]) {
+    for (batch, parallelism) in BATCHES.into_iter().zip(size.at_last) {
         ns.edit(batch, json!({"execution": {"parallelism": parallelism}}));
     }
     let statuses = BATCHES.map(|batch| ns.completed(batch));

@@ -1,4 +1,4 @@
-//! Databases as people run them: small, behind a pooler, and migrated by several at once.
+//! Databases as people run them: small, and behind a pooler.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use futures::future::join_all;
 use serde_json::json;
 use tokio::{process::Command, sync::watch};
 
-use crate::harness::{Project, Ran, batch, execute, sql};
+use crate::harness::{Project, batch, execute, sql};
 
 const IN_FLIGHT: u32 = 200;
 
@@ -94,13 +94,4 @@ async fn two_hundred_workers_and_every_command_work_through_pgbouncer_in_transac
 
     run_all_at_once(&project, &url, async || url.clone()).await;
     assert!(project.evalyard(&["report", "sums", "--database-url", &url]).await.ok().contains("0.005"));
-}
-
-#[tokio::test]
-async fn several_processes_may_migrate_at_once() {
-    let project = Project::new().await;
-    for ran in join_all((0..6).map(async |_| Ran::of(&mut project.command(&["init-db"])).await)).await {
-        ran.ok();
-    }
-    assert_eq!(project.sql("SELECT count(*) FROM message_types").await, json!([[7]]));
 }

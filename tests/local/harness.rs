@@ -48,6 +48,13 @@ impl Project {
         Self { database_url: url.into(), model, folder: TempDir::new().unwrap(), _server: server }
     }
 
+    /// One of PostgreSQL's own programs, on this database.
+    pub fn client(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(["--dbname", &self.database_url]);
+        command
+    }
+
     pub async fn store(&self) -> Store {
         let store = Store::new(&self.database_url).unwrap();
         store.migrate().await.unwrap();

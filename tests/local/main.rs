@@ -24,4 +24,5 @@ mod scoring;
 mod teams;
 mod tenants;
 mod tools;
+mod upgrades;
 mod viewer;

@@ -137,11 +137,3 @@ async fn init_and_run_work_with_no_database_given() {
     assert!(ran.ok().contains("PASSx1"), "{ran:#?}");
     assert!(ran.stderr.contains(&*project.path("data/evalyard").to_string_lossy()), "{ran:#?}");
 }
-
-#[tokio::test]
-async fn a_newer_schema_is_refused() {
-    let project = Project::new().await;
-    project.evalyard(&["init-db"]).await.ok();
-    project.execute("INSERT INTO _sqlx_migrations VALUES (999, 'later', now(), true, '', 0)").await;
-    project.evalyard(&["init-db"]).await.assert_fails_saying(&["schema version 999", "newer Evalyard"]);
-}
