@@ -667,6 +667,7 @@ spec:
                   execution:
                     default:
                       haltAfterCrashes: 20
+                      haltAfterToolFailures: 5
                       mode: PerTask
                       parallelism: 8
                       pod: {}
@@ -678,6 +679,15 @@ spec:
                         description: Block the batch once this many runs in a row have crashed. 0 never does.
                         format: uint32
                         maximum: 1000000.0
+                        minimum: 0.0
+                        type: integer
+                      haltAfterToolFailures:
+                        default: 5
+                        description: |-
+                          Block the batch once a tool has failed in this many tasks in a row in a way that suggests it is gone, such as a
+                          500 or a timeout. 0 never does, and scores those runs.
+                        format: uint32
+                        maximum: 1000.0
                         minimum: 0.0
                         type: integer
                       mode:

@@ -123,6 +123,7 @@ CREATE TABLE batches (
     parallelism integer NOT NULL DEFAULT 0,
     retries integer NOT NULL DEFAULT 0,
     halt_after_crashes integer NOT NULL DEFAULT 0,
+    halt_after_tool_failures integer NOT NULL DEFAULT 0,
     retry_generation integer NOT NULL DEFAULT 0,
     settings_version integer NOT NULL DEFAULT 0,
     budget jsonb,
@@ -146,7 +147,8 @@ CREATE TABLE batches (
     call_errors jsonb NOT NULL DEFAULT '{}',
     crashes_in_a_row integer NOT NULL DEFAULT 0,
     last_crash text,
-    -- While an endpoint is out, one run at a time tries it, from `probe_at` on.
+    -- While an endpoint is out, one run at a time tries it, from `probe_at` on. If `outage` names a
+    -- `tool`, it lasts until that tool works.
     outage jsonb,
     outage_since timestamptz,
     probe_at timestamptz,

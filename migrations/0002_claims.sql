@@ -117,7 +117,8 @@ BEGIN
         min(error) FILTER (WHERE status = 'crashed') AS crash,
         (array_agg(outage) FILTER (WHERE outcome = 'blocked'))[1] AS outage,
         bool_or(tokens > 0) FILTER (WHERE outcome = 'blocked') AS outage_cost_tokens,
-        bool_or(started_at >= b.outage_since) FILTER (WHERE outcome IN ('completed', 'crashed')) AS probe_got_through
+        bool_or(started_at >= coalesce(b.outage_since, '-infinity'))
+            FILTER (WHERE outcome IN ('completed', 'crashed') AND is_held IS NOT TRUE) AS probe_got_through
     INTO sums
     FROM reported;
 
@@ -141,7 +142,7 @@ BEGIN
                 greatest((now() - outage_since) / 2, interval '5 seconds'),
                 CASE WHEN sums.outage_cost_tokens THEN interval '1 hour' ELSE interval '30 seconds' END)
         WHERE batch_key = b.batch_key;
-    ELSIF sums.probe_got_through THEN
+    ELSIF b.outage IS NOT NULL AND sums.probe_got_through AND (NOT b.outage ? 'tool' OR b.halt_after_tool_failures = 0) THEN
         UPDATE batches SET outage = NULL, outage_since = NULL, probe_at = NULL WHERE batch_key = b.batch_key;
     END IF;
 
@@ -215,17 +216,15 @@ END;
 
 -- The position of the task that next tries an endpoint which is out. Tasks take turns, so that a few which always
 -- fail cannot keep the rest waiting.
-CREATE FUNCTION next_probe(b batches, first_task integer, last_task integer) RETURNS integer LANGUAGE sql STABLE RETURN (
-    SELECT position
-    FROM (
-        SELECT position, tries FROM queue
-        WHERE batch_key = b.batch_key AND position BETWEEN first_task AND last_task
-        ORDER BY position
-        LIMIT least(b.parallelism, 10000) + 8 * b.attempts
-    ) front
-    GROUP BY position
-    ORDER BY max(tries), position
-    LIMIT 1);
+CREATE FUNCTION next_probe(key bigint, first_task integer, last_task integer) RETURNS integer LANGUAGE sql STABLE
+RETURN coalesce(
+    (SELECT position FROM queue q
+     WHERE batch_key = key AND position BETWEEN first_task AND last_task
+         AND NOT EXISTS (SELECT FROM queue WHERE (batch_key, position) = (key, q.position) AND tries > 0 OFFSET 0)
+     ORDER BY position LIMIT 1),
+    (SELECT position FROM queue
+     WHERE batch_key = key AND position BETWEEN first_task AND last_task
+     GROUP BY position ORDER BY max(tries), position LIMIT 1));
 
 -- Claims runs of the tasks from position `first_task` to `last_task`, for one of `workers` that share
 -- the batch's parallelism.
@@ -249,7 +248,7 @@ BEGIN
     IF room <= 0 THEN
         RETURN NULL;
     ELSIF b.outage IS NOT NULL THEN
-        first_task := next_probe(b, first_task, last_task);
+        first_task := next_probe(b.batch_key, first_task, last_task);
     END IF;
 
     WITH next AS (

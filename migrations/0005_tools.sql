@@ -3,24 +3,27 @@
 -- A 500 or a timeout may be either. A completed run never changes, so the result of a try that met one is held, and
 -- stored or dropped once other tasks have shown which it was.
 
-CREATE FUNCTION note_working_tools(key bigint, signs jsonb) RETURNS void LANGUAGE sql BEGIN ATOMIC
-    UPDATE batches
-    SET tools_worked_at = tools_worked_at || (
-        SELECT coalesce(jsonb_object_agg(tool, greatest(worked_at, (tools_worked_at ->> tool)::timestamptz)), '{}')
-        FROM (
-            SELECT tool, max((seen ->> 'worked_at')::timestamptz) AS worked_at
-            FROM jsonb_array_elements(signs) AS of_one_try, jsonb_each(of_one_try) AS sign (tool, seen)
-            GROUP BY tool
-        ) latest)
-    WHERE batch_key = key;
-END;
+CREATE FUNCTION note_working_tools(key bigint, signs jsonb) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    news jsonb;
+BEGIN
+    SELECT jsonb_object_agg(tool, worked_at) INTO news
+    FROM batches, (
+        SELECT tool, max((seen ->> 'worked_at')::timestamptz) AS worked_at
+        FROM jsonb_array_elements(signs) AS of_one_try, jsonb_each(of_one_try) AS sign (tool, seen)
+        GROUP BY tool
+    ) latest
+    WHERE batch_key = key AND worked_at > coalesce((tools_worked_at ->> tool)::timestamptz, '-infinity');
+
+    UPDATE batches SET tools_worked_at = tools_worked_at || news WHERE batch_key = key AND news IS NOT NULL;
+    UPDATE batches SET outage = NULL, outage_since = NULL, probe_at = NULL
+    WHERE batch_key = key AND news ? (outage ->> 'tool');
+END $$;
 
 -- Completes the held tries whose tools have worked since, and sends back those of a tool that is gone. None stays held
 -- once the batch owes nothing else.
 CREATE FUNCTION settle_held_tries(key bigint) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
-    -- Tasks are counted, not calls, so that one task which always fails, or one model that flails, blocks nothing.
-    tasks_in_a_row CONSTANT integer := 5;
     b batches;
     is_last_word boolean := recorded_as_finished(key, 0);
     settled try_report[];
@@ -34,14 +37,15 @@ BEGIN
             SELECT (b.tools_worked_at ->> tool)::timestamptz AS worked_at, max(ended_at) AS spared_at
             FROM tries WHERE run_id = held.run_id AND gone_tool = tool
         ) past
-        WHERE (seen ->> 'failed_at')::timestamptz > coalesce(worked_at, '-infinity')
+        WHERE b.halt_after_tool_failures > 0 AND (seen ->> 'failed_at')::timestamptz > coalesce(worked_at, '-infinity')
             -- A run that fails again after the tool came back has a failure of its own.
             AND (worked_at > spared_at) IS NOT TRUE
     ), gone AS (
         SELECT tool FROM doubts
         GROUP BY tool
-        HAVING count(DISTINCT position) >= tasks_in_a_row
-            OR b.outage ->> 'reason' = 'ToolUnavailable'
+        -- Tasks are counted, not calls, so that one task which always fails, or one model that flails, blocks nothing.
+        HAVING count(DISTINCT position) >= b.halt_after_tool_failures
+            OR tool = b.outage ->> 'tool'
             OR is_last_word AND (max(spared_at) IS NOT NULL OR max(worked_at) IS NULL AND count(DISTINCT position) > 1)
     ), decided AS (
         SELECT run_id, try, held_report, blame.tool, blame.doubt
@@ -59,7 +63,7 @@ BEGIN
         CASE WHEN tool IS NULL THEN held_report ELSE
             held_report - '{total_turns, terminated_by, final_answer, format_valid, success, score}'::text[]
                 || jsonb_build_object('outcome', 'blocked', 'error', doubt,
-                    'outage', jsonb_build_object('reason', 'ToolUnavailable', 'message', doubt))
+                    'outage', jsonb_build_object('reason', 'ToolUnavailable', 'message', doubt, 'tool', tool))
         END - 'tools',
         -- An import gives runs new ids.
         '{run_id}', to_jsonb(run_id))))

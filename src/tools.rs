@@ -102,6 +102,8 @@ pub struct Output {
 pub enum Failure {
     /// The model is shown this, and the run goes on.
     Error(String),
+    /// The same, and it shows that the tool is there, as a page's 403 does.
+    Declined(String),
     /// The same, but it may be every call's, as a 500 may. The run is scored once that is ruled out.
     Doubtful(String),
     /// Every run would fail the same way, so the batch is blocked rather than scored.
@@ -112,7 +114,11 @@ pub enum Failure {
 
 impl Failure {
     pub fn cause(self) -> String {
-        let (Self::Error(cause) | Self::Doubtful(cause) | Self::Unavailable(cause) | Self::Busy { cause, .. }) = self;
+        let (Self::Error(cause)
+        | Self::Declined(cause)
+        | Self::Doubtful(cause)
+        | Self::Unavailable(cause)
+        | Self::Busy { cause, .. }) = self;
         cause
     }
 }

@@ -34,6 +34,11 @@ pub struct Execution {
     #[schemars(range(max = 1_000_000))]
     pub halt_after_crashes: u32,
 
+    /// Block the batch once a tool has failed in this many tasks in a row in a way that suggests it is gone, such as a
+    /// 500 or a timeout. 0 never does, and scores those runs.
+    #[schemars(range(max = 1000))]
+    pub halt_after_tool_failures: u32,
+
     /// Settings for the worker pods.
     pub pod: WorkerPod,
 }
@@ -46,6 +51,7 @@ impl Default for Execution {
             parallelism: 8,
             retries: 2,
             halt_after_crashes: 20,
+            halt_after_tool_failures: 5,
             pod: WorkerPod::default(),
         }
     }

@@ -28,6 +28,13 @@ pub enum Verdict {
     Inconclusive,
 }
 
+impl Verdict {
+    /// A WARN is a drop that may be chance, which should not stop a release.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Pass | Self::Warn)
+    }
+}
+
 /// What a batch must reach to pass: fixed floors, a baseline, or both. With neither, the baseline is the latest PASS
 /// of its profile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, KubeSchema)]

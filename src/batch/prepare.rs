@@ -47,6 +47,7 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
         parallelism: spec.execution.parallelism,
         retries: spec.execution.retries,
         halt_after_crashes: spec.execution.halt_after_crashes,
+        halt_after_tool_failures: spec.execution.halt_after_tool_failures,
         retry_generation: spec.retry_generation,
         budget: spec.budget,
         shared_budget: budget::shared_name(batch),

@@ -26,7 +26,7 @@ pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatc
     let batch_id = batch.batch_id();
     let previous = batch.status.clone().unwrap_or_default();
     let carried = Some(&previous).filter(|previous| previous.batch_id.as_ref() == Some(&batch_id));
-    let summary = seen.summary.or(carried.map(|status| &status.summary)).cloned().unwrap_or_default();
+    let mut summary = seen.summary.or(carried.map(|status| &status.summary)).cloned().unwrap_or_default();
     let team_id = seen.record.map(|record| record.team_id.clone()).or_else(|| carried?.team_id.clone());
     let exclusions = seen.record.map(|record| preflight::exclusions(&record.census));
     let profile = seen.record.map(|record| conditions::placement(&batch.spec, record).profile);
@@ -37,7 +37,11 @@ pub fn status(batch: &EvalBatch, seen: &Observation, now: Timestamp) -> EvalBatc
     };
 
     let (phase, reason, message) = describe(seen.standing, &summary, &previous);
-    let gate_failed = verdict.is_some_and(|verdict| !gate_passed(verdict));
+    // A run that tries an endpoint which is out comes and goes, and is no reason to write the status.
+    if [phase, previous.phase] == [Phase::Blocked; 2] && previous.summary.running == 0 {
+        summary.pending += std::mem::take(&mut summary.running);
+    }
+    let gate_failed = verdict.is_some_and(|verdict| !verdict.passes());
     let stalled = phase == Phase::Blocked || gate_failed && batch.spec.gate.enforce;
     let ready_reason = if stalled && gate_failed { "GateFailed" } else { &reason };
 
@@ -133,11 +137,6 @@ pub fn describe_hold(hold: &Hold, started: Phase, previous: Phase) -> (Phase, St
             }
         }
     }
-}
-
-/// A WARN is a drop that may be chance, which should not stop a release.
-fn gate_passed(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Pass | Verdict::Warn)
 }
 
 /// A condition's reason can hold no hyphen.

@@ -12,7 +12,7 @@ pub fn rate_cells(rates: &Rates) -> [Cell; 7] {
         rates.total.into(),
         rates.completed.into(),
         rates.crashed.into(),
-        rates.pass_at_1.map(|_| rates.passed).into(),
+        rates.pass_at_1.and(rates.passed).into(),
         Cell::rate(rates.pass_at_1),
         Cell::rate(rates.interval.map(|interval| interval.low)),
         Cell::rate(rates.interval.map(|interval| interval.high)),

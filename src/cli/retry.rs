@@ -116,7 +116,9 @@ async fn run_here(database: &Database, batch: &BatchRecord) -> Result<(Option<Ve
         Some(Finish::Judged { judgement, .. }) => Some(judgement.verdict),
         _ => None,
     };
-    Ok((verdict, ExitCode::SUCCESS))
+    let is_enforced = store.history_entry(batch).await?.and_then(|entry| entry.gate).is_some_and(|gate| gate.enforce);
+    let gate_failed = is_enforced && verdict.is_some_and(|verdict| !verdict.passes());
+    Ok((verdict, if gate_failed { ExitCode::from(run::GATE_FAILED) } else { ExitCode::SUCCESS }))
 }
 
 fn page(Retried { batch_id, retried, rates, verdict }: &Retried) -> Page {

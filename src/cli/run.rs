@@ -13,6 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use kube::ResourceExt;
 
+pub use self::results::GATE_FAILED;
 use self::{environment::Files, revision::Prepared};
 use super::{
     database::{DEFAULT_NAMESPACE, Database, DatabaseOptions},

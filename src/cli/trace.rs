@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     report::trace::{Attempts, Trace},
-    store::{BatchRecord, EventRow, RunRow, Store},
+    store::{BatchRecord, EventRow, RunRow, Store, TryRow},
 };
 
 const LOOK_EVERY: Duration = Duration::from_millis(250);
@@ -113,7 +113,7 @@ fn page(Trace { batch_id, task, attempts, run, tries, events }: &Trace) -> Page 
         ("Root cause", run.root_cause.clone()),
         ("Attempts", (attempts.len() > 1).then(|| attempts.join(", "))),
     ]);
-    let rows = tries.iter().filter(|_| tries.len() > 1);
+    let rows = tries.iter().filter(|_| TryRow::say_more_than_their_run(tries));
     let rows =
         rows.map(|one| [one.r#try.into(), one.outcome.as_ref().into(), one.tokens.into(), one.error.as_ref().into()]);
     page.table(Table::new(&["try", "outcome", "tokens", "error"], rows));

@@ -54,10 +54,7 @@ impl Template {
 
     /// Stable, so that creating a Job twice makes one. At most 63 characters, as it goes into a label.
     pub fn name(&self, slot: Slot) -> String {
-        match slot {
-            Slot::Task(position) => format!("{}{position}", self.prefix),
-            Slot::Pool { index, .. } => format!("{}w{index}", self.prefix),
-        }
+        name(&self.prefix, slot)
     }
 
     pub fn job(&self, slot: Slot) -> serde_json::Result<Job> {
@@ -71,6 +68,13 @@ impl Template {
             arguments.push(argument.into());
         }
         serde_json::from_value(job)
+    }
+}
+
+fn name(prefix: &str, slot: Slot) -> String {
+    match slot {
+        Slot::Task(position) => format!("{prefix}{position}"),
+        Slot::Pool { index, .. } => format!("{prefix}w{index}"),
     }
 }
 
@@ -181,4 +185,34 @@ fn with(theirs: &Option<BTreeMap<String, String>>, ours: &[(&str, &str)]) -> BTr
 /// The start of a resource's name, which is ASCII, ending as a name or label must.
 fn cut(name: &str, length: usize) -> &str {
     name[..name.len().min(length)].trim_end_matches(['-', '.'])
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn names_are_valid_labels_and_differ_by_batch_and_slot(
+            batch in "[a-z0-9](-{0,3}[a-z0-9]|\\.[a-z0-9]){0,62}",
+            number in 0..=i32::MAX,
+        ) {
+            let slots = [Slot::Task(number), Slot::Task(number ^ 1), Slot::Pool { index: number as u32, workers: 1 }];
+            let names = ["one uid", "another"].map(|uid| {
+                let metadata = json!({"name": batch, "uid": uid});
+                let batch = json!({"metadata": metadata, "spec": {"team": "t", "dataset": {}}});
+                let batch: EvalBatch = serde_json::from_value(batch).unwrap();
+                slots.map(|slot| name(&prefix(&batch, &job(&batch, "worker", Value::Null)), slot))
+            });
+            for (index, name) in names.concat().iter().enumerate() {
+                let is_plain = name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'));
+                prop_assert!(is_plain && name.len() <= 63 && name.trim_matches('-') == name, "{name}");
+                prop_assert!(!names.concat()[..index].contains(name), "{name}");
+            }
+        }
+    }
 }

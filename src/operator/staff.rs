@@ -41,11 +41,12 @@ pub async fn staff(cx: &Context, batch: &EvalBatch, record: &BatchRecord) -> Res
     let template = Template::new(batch, record, &cx.options);
     let plan = plan::plan(&batch.spec.execution, &progress, &workers, &template.prefix, |slot| template.name(slot));
 
-    if take_back {
-        cx.store.release_lost_runs(record.batch_key, None).await?;
-    }
+    // The dead first, since a lease that runs out cannot tell an eviction from a crash.
     for dead in &plan.dead {
         cx.store.release_lost_runs(record.batch_key, Some(dead)).await?;
+    }
+    if take_back {
+        cx.store.release_lost_runs(record.batch_key, None).await?;
     }
     match apply(cx, batch, &template, &plan).await {
         Ok(()) => Ok((progress, None)),

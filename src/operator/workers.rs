@@ -109,6 +109,8 @@ fn starting(pod: &PodStatus) -> State {
     let stuck = containers(pod).find_map(|container| {
         let waiting = container.state.as_ref()?.waiting.as_ref()?;
         let cause = describe(&waiting.reason, &waiting.message);
+        // The kubelet goes back and forth between a failed pull and backing off from it, and status should not.
+        let cause = cause.rfind("ErrImagePull: ").map_or(&*cause, |start| &cause[start..]);
         STUCK.contains(&waiting.reason.as_deref()?).then(|| format!("With the image {}: {cause}", container.image))
     });
     let unscheduled = pod.conditions.iter().flatten().find(|c| c.type_ == "PodScheduled" && c.status == "False");

@@ -59,6 +59,7 @@ pub struct Settings {
     pub parallelism: u32,
     pub retries: u32,
     pub halt_after_crashes: u32,
+    pub halt_after_tool_failures: u32,
     pub retry_generation: u32,
     pub paused: bool,
     pub budget: Option<Budget>,
@@ -261,7 +262,8 @@ async fn write_settings(
          UPDATE batches b
          SET name = s.name, owner = s.owner, declared = s.declared, team = s.team,
              attempts = greatest(b.attempts, s.attempts), parallelism = s.parallelism, retries = s.retries,
-             halt_after_crashes = s.halt_after_crashes, retry_generation = s.retry_generation, paused = s.paused,
+             halt_after_crashes = s.halt_after_crashes, halt_after_tool_failures = s.halt_after_tool_failures,
+             retry_generation = s.retry_generation, paused = s.paused,
              budget = s.budget, shared_budget = s.shared_budget, limits = $5::jsonb,
              settings_version = b.settings_version + (b.team IS DISTINCT FROM s.team)::int,
              -- The edit may be what ends an outage.
@@ -284,7 +286,9 @@ async fn write_settings(
 
 async fn requeue_crashed(connection: &mut PgConnection, key: BatchKey) -> Result<u64> {
     sqlx::query(
-        "UPDATE batches SET crashes_in_a_row = 0, outage = NULL, outage_since = NULL, probe_at = NULL
+        "UPDATE batches SET crashes_in_a_row = 0, outage_since = NULL, probe_at = NULL,
+             -- Finding such a tool gone again would take several paid runs, and a probe takes one.
+             outage = CASE WHEN outage ? 'tool' THEN outage END
          WHERE batch_key = $1 RETURNING pg_notify('evalyard', owner)",
     )
     .bind(key)

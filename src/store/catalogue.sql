@@ -2,7 +2,7 @@ SELECT coalesce(to_jsonb(s), '{}') || jsonb_build_object(
     'batch_key', b.batch_key, 'batch_id', b.batch_id, 'created_at', b.created_at,
     'team', t.name, 'team_id', b.team_id, 'model', b.model_name, 'dataset', d.name,
     'interval', CASE WHEN interval_low IS NOT NULL THEN jsonb_build_object('low', interval_low, 'high', interval_high) END,
-    'passed', coalesce(s.passed, 0), 'total_tokens', coalesce(s.total_tokens, 0),
+    'total_tokens', coalesce(s.total_tokens, 0),
     'recorded_as_finished', recorded_as_finished(b.batch_key, s.pending + s.running))
 FROM batches b
 -- OFFSET makes each a look-up by key, so that the scan of batches can stop at the limit.

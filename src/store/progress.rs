@@ -79,7 +79,7 @@ impl Store {
                          coalesce(min(lease_until) < now(), false) AS expired
                      FROM tries WHERE batch_key = $1 AND outcome IS NULL
                  ) held, LATERAL (
-                     SELECT CASE WHEN outage IS NULL THEN 1 ELSE next_probe(b, 1, 2147483647) END AS first_task
+                     SELECT CASE WHEN outage IS NULL THEN 1 ELSE next_probe($1, 1, 2147483647) END AS first_task
                  ) start
                  WHERE batch_key = $1
              ) p",

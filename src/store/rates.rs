@@ -13,7 +13,8 @@ pub struct Rates {
     pub running: u64,
     pub completed: u64,
     pub crashed: u64,
-    pub passed: u64,
+    /// `None` in an unscored batch.
+    pub passed: Option<u64>,
     pub pass_at_1: Option<f64>,
     pub pass_at_1_of_all: Option<f64>,
     pub interval: Option<Interval>,
@@ -29,7 +30,6 @@ impl From<&Summary> for Rates {
     fn from(summary: &Summary) -> Self {
         let &Summary { total, pending, running, completed, crashed, passed, .. } = summary;
         let &Summary { pass_at_1, pass_at_1_of_all, interval, .. } = summary;
-        let passed = passed.unwrap_or(0);
         Self { total, pending, running, completed, crashed, passed, pass_at_1, pass_at_1_of_all, interval }
     }
 }

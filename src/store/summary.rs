@@ -98,7 +98,7 @@ impl Rates {
             running: sum(|rates| rates.running),
             completed: sum(|rates| rates.completed),
             crashed: sum(|rates| rates.crashed),
-            passed: sum(|rates| rates.passed),
+            passed: sum(|rates| rates.passed.unwrap_or(0)),
             // With unscored runs among them, no share of the completed runs would mean anything.
             scored: batches.clone().all(|rates| rates.completed == 0 || rates.pass_at_1.is_some()),
             ..Counted::default()

@@ -32,6 +32,12 @@ pub struct TryRow {
     pub cost_usd: Option<f64>,
 }
 
+impl TryRow {
+    pub fn say_more_than_their_run(tries: &[Self]) -> bool {
+        tries.len() > 1 || tries.iter().any(|one| one.outcome.as_deref() == Some("held"))
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all(serialize = "camelCase"))]
 pub struct EventRow {

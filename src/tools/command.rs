@@ -47,7 +47,7 @@ impl CommandTool {
             UNAVAILABLE => Failure::Unavailable(cause),
             BUSY => Failure::Busy { cause, wait: None },
             _ if has_no_answer => Failure::Doubtful(cause),
-            _ => Failure::Error(cause),
+            _ => Failure::Declined(cause),
         })
     }
 }
@@ -58,9 +58,7 @@ impl Tool for CommandTool {
     }
 
     fn remedy(&self) -> Option<&'static str> {
-        Some(
-            "check its program, env and timeout, or have it print to standard output if this is an answer for the model",
-        )
+        Some("check its program, env and timeout")
     }
 
     /// Before the first model call nothing is spent, and the command can still be mended in place.

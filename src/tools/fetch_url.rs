@@ -131,7 +131,7 @@ impl FetchUrl {
             match response.headers().get(LOCATION).filter(|_| status.is_redirection()) {
                 Some(location) => next = url.join(&String::from_utf8_lossy(location.as_bytes())),
                 None if status.is_success() => return Ok((url, Answer::read(response, lost).await?)),
-                None => return Err(format!("the page answered HTTP {status}").into()),
+                None => return Err(Failure::Declined(format!("the page answered HTTP {status}"))),
             }
         }
         Err(format!("the page redirects more than {MAX_REDIRECTS} times").into())

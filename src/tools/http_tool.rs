@@ -116,7 +116,7 @@ impl HttpTool {
         // Once the address has worked, a 404 is about what was asked for.
         let may_be_misplaced = answer.status == StatusCode::NOT_FOUND && !self.has_worked.load(Ordering::Relaxed);
         if is_listed || !(may_be_misplaced || answer.status.is_server_error()) {
-            return answer.describe().into();
+            return Failure::Declined(answer.describe());
         }
         // Above a path with arguments there need be nothing, so a 404 there says nothing.
         if (!may_be_misplaced || self.fixed_url().is_some())

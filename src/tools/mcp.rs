@@ -122,7 +122,7 @@ impl Tool for Mcp {
     }
 
     fn remedy(&self) -> Option<&'static str> {
-        Some("check its MCP server, or raise the tool's timeout")
+        Some("check its MCP server, that server's keys, and the tool's timeout")
     }
 }
 
@@ -149,5 +149,6 @@ fn output(result: CallToolResult) -> Result<Output, Failure> {
         Some(value) if texts.is_empty() => value.to_string(),
         _ => texts.join("\n"),
     };
-    if result.is_error == Some(true) { Err(Failure::Error(text)) } else { Ok(Output::with_images(text, images)) }
+    // Servers report a refused key in this way too.
+    if result.is_error == Some(true) { Err(Failure::Doubtful(text)) } else { Ok(Output::with_images(text, images)) }
 }

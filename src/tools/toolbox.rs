@@ -98,9 +98,12 @@ impl Entry {
     fn sign(&self, outcome: &Result<Output, Failure>, started: Instant) -> Option<Sign> {
         let remedy = self.tool.remedy()?;
         let (at, doubt) = match outcome {
-            Ok(_) => (Timestamp::now(), None),
+            Ok(_) | Err(Failure::Declined(_)) => (Timestamp::now(), None),
             Err(Failure::Doubtful(cause)) => {
-                let doubt = self.blame(format!("it fails in task after task; {remedy} ({cause})"));
+                let doubt = self.blame(format!(
+                    "it fails in task after task; {remedy}. To score such runs, set execution.haltAfterToolFailures \
+                     to 0 ({cause})"
+                ));
                 (Timestamp::now() - started.elapsed(), Some(doubt))
             }
             Err(_) => return None,
@@ -133,8 +136,8 @@ impl Offer<'_> {
         let sign = entry.sign(&outcome, started);
         let outcome = match outcome {
             Ok(output) => Ok(entry.present(output)),
-            Err(Failure::Error(error) | Failure::Doubtful(error)) => Err(entry.present(error.into()).text),
             Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => return Err(entry.blame(cause)),
+            Err(failure) => Err(entry.present(failure.cause().into()).text),
         };
         // Finding out why a call timed out is not the team's time.
         let most = if entry.tool.limits_itself() { Duration::MAX } else { entry.limits.timeout };

@@ -121,7 +121,7 @@ pub async fn page(State(viewer): Shared, Query(params): Query<Params>) -> Served
             }
             aside {
                 (details(&task, &run))
-                @if tries.len() > 1 { (earlier_tries(&tries, shown_try, |number| link(Some(number), None))) }
+                @if TryRow::say_more_than_their_run(&tries) { (earlier_tries(&tries, shown_try, |number| link(Some(number), None))) }
                 @if !batch.settings.team.agents.is_empty() { (team(&batch)) }
             }
         }

@@ -93,12 +93,12 @@ pub fn square(state: RunState, title: &str, href: Option<String>, current: Optio
 /// A pass rate with its interval and the runs that it rests on.
 pub fn rate(rates: &Rates) -> Markup {
     html! {
-        @if let Some(rate) = rates.pass_at_1 {
+        @if let Some((rate, passed)) = rates.pass_at_1.zip(rates.passed) {
             div.rate {
                 b { (format!("{rate:.3}")) }
                 (charts::interval(rate, rates.interval))
                 span.note {
-                    (count(rates.passed)) " of " (count(rates.completed))
+                    (count(passed)) " of " (count(rates.completed))
                     @if let Some(range) = rates.interval { (format!(" · {:.2}–{:.2}", range.low, range.high)) }
                 }
             }
@@ -110,9 +110,10 @@ pub fn rate(rates: &Rates) -> Markup {
 
 pub fn progress(rates: &Rates) -> Markup {
     let rest = if rates.pass_at_1.is_some() { RunState::Wrong } else { RunState::Unscored };
+    let passed = rates.passed.unwrap_or(0);
     let shares = [
-        (RunState::Passed, rates.passed),
-        (rest, rates.completed.saturating_sub(rates.passed)),
+        (RunState::Passed, passed),
+        (rest, rates.completed.saturating_sub(passed)),
         (RunState::Crashed, rates.crashed),
         (RunState::Running, rates.running),
     ];

@@ -4,7 +4,11 @@
 mod faults;
 mod promises;
 
-use std::{env, time::Instant};
+use std::{
+    env,
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::Instant,
+};
 
 use serde_json::{Value, json};
 
@@ -84,7 +88,10 @@ fn weather(ns: &Namespace, seed: u64, size: &Size) -> promises::Report {
     for (batch, parallelism) in BATCHES.into_iter().zip(size.at_last) {
         ns.edit(batch, json!({"execution": {"parallelism": parallelism}}));
     }
-    let statuses = BATCHES.map(|batch| ns.completed(batch));
+    // A batch that never ends is one more thing for the check to find.
+    let ended = |batch| ns.get(&format!("evalbatch/{batch}"))["status"].take();
+    let statuses =
+        BATCHES.map(|batch| catch_unwind(AssertUnwindSafe(|| ns.completed(batch))).unwrap_or_else(|_| ended(batch)));
     drop(twin);
     promises::check(ns, &statuses, &snapshots)
 }

@@ -41,7 +41,7 @@ fn a_prompt_from_a_config_map_is_waited_for_hashed_and_frozen() {
 
     ns.apply(&prompts("Guess."));
     ns.status_when("sums", "told of the edit", |status| condition(status, "TeamChanged")["status"] == "True");
-    assert_ne!(team_id, current_id().unwrap());
+    ns.eventually("the team's new hash", || current_id().filter(|id| team_id != **id));
     assert_eq!(ns.served()["calls"], 1);
 }
 

@@ -18,12 +18,12 @@ fn a_job_for_each_task_never_exceeds_parallelism() {
 fn pooled_workers_share_the_runs_and_the_parallelism() {
     let ns = Namespace::new("pooled");
     ns.apply(&team(json!({"latencyMs": 300})));
-    ns.apply(&batch("sums", 40, json!({"execution": {"mode": "Pooled", "workers": 2, "parallelism": 5}})));
+    ns.apply(&batch("sums", 120, json!({"execution": {"mode": "Pooled", "workers": 2, "parallelism": 5}})));
 
-    assert_eq!(ns.completed("sums")["passed"], 40);
+    assert_eq!(ns.completed("sums")["passed"], 120);
     assert_eq!(ns.workers("jobs").len(), 2);
     let served = ns.served();
-    assert_eq!([&served["calls"], &served["peakInFlight"]], [80, 5]);
+    assert_eq!([&served["calls"], &served["peakInFlight"]], [240, 5]);
 }
 
 #[test]
@@ -35,4 +35,20 @@ fn a_batch_waits_for_a_team_that_is_applied_after_it() {
 
     ns.apply(&team(json!({})));
     assert_eq!(ns.completed("sums")["passed"], 2);
+}
+
+#[test]
+fn the_pods_settings_reach_its_job() {
+    let ns = Namespace::new("pod-settings");
+    let pod = json!({
+        "priorityClassName": "none-such",
+        "imagePullSecrets": [{"name": "registry"}],
+        "tolerations": [{"key": "gpu", "operator": "Exists"}],
+    });
+    ns.apply(&team(json!({})));
+    ns.apply(&batch("sums", 1, json!({"execution": {"pod": pod}})));
+    let job = ns.get(&ns.eventually("a Job", || ns.workers("jobs").pop()));
+    for (field, value) in pod.as_object().unwrap() {
+        assert_eq!(job["spec"]["template"]["spec"][field], *value);
+    }
 }

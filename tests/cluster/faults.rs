@@ -19,8 +19,7 @@ fn a_missing_key_secret_blocks_until_it_is_created() {
     let ns = Namespace::new("no-secret");
     ns.apply(&team_with_key());
     ns.apply(&batch("sums", 2, json!({})));
-    let message = ns.blocked("sums", "PodCannotStart");
-    assert!(message.contains("model-key"), "{message}");
+    ns.blocked_saying("sums", "PodCannotStart", "model-key");
 
     ns.apply(&key("right"));
     assert_eq!(ns.completed("sums")["passed"], 2);

@@ -1,8 +1,12 @@
 //! Workers, Jobs, the operator and the database come and go; the results stay whole.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
-use crate::harness::{Namespace, SYSTEM, batch, condition, execute, kubectl, node, shell, sql, team, try_kubectl};
+use crate::harness::{
+    Namespace, SYSTEM, batch, condition, execute, kubectl, node, operator_pod, shell, sql, team, try_kubectl,
+};
 
 fn scale(workload: &str, replicas: u32) {
     kubectl(&["-n", SYSTEM, "scale", workload, &format!("--replicas={replicas}")]);
@@ -20,7 +24,7 @@ fn busy_worker(ns: &Namespace) -> String {
 #[test]
 fn an_eviction_uses_up_no_retry_and_a_killed_worker_uses_one() {
     let ns = Namespace::new("dead-worker");
-    ns.apply(&team(json!({"latencyMs": 8000})));
+    ns.apply(&team(json!({"latencyMs": 120_000})));
     ns.apply(&batch("sums", 1, json!({"execution": {"retries": 0}})));
     let evicted = busy_worker(&ns);
     let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": evicted}});
@@ -38,9 +42,21 @@ fn an_eviction_uses_up_no_retry_and_a_killed_worker_uses_one() {
 }
 
 #[test]
+fn runs_that_die_with_a_pooled_worker_go_again_apart_and_use_up_no_retry() {
+    let ns = Namespace::new("dead-pool");
+    ns.apply(&team(json!({"latencyMs": 6000})));
+    ns.apply(&batch("sums", 2, json!({"execution": {"mode": "Pooled", "retries": 0}})));
+    assert!(node::signal_pod(&busy_worker(&ns), "KILL"));
+    assert_eq!(ns.completed("sums")["passed"], 2);
+    assert_eq!(tries(&ns, "outcome = 'lost'").len(), 2);
+    let apart = "max(started_at) >= min(ended_at) AS apart";
+    assert_eq!(ns.runs(apart, "true"), [json!({"apart": true})]);
+}
+
+#[test]
 fn a_frozen_worker_is_replaced_without_waiting_for_it() {
     let ns = Namespace::new("frozen");
-    ns.apply(&team(json!({"latencyMs": 3000})));
+    ns.apply(&team(json!({"latencyMs": 8000})));
     ns.apply(&batch("sums", 1, json!({})));
     let frozen = busy_worker(&ns);
     assert!(node::signal_pod(&frozen, "STOP"));
@@ -106,7 +122,15 @@ fn foreground_deletion_stops_the_spending_and_makes_no_job() {
     ns.apply(&team(json!({"latencyMs": 1000})));
     ns.apply(&batch("sums", 200, json!({"execution": {"parallelism": 2}})));
     ns.has_completed("sums", 1);
-    ns.kubectl(&["delete", "evalbatch/sums", "--cascade=foreground", "--timeout=2m"]);
+    ns.kubectl(&["delete", "evalbatch/sums", "--cascade=foreground", "--wait=false"]);
+    let jobs = || ns.kubectl(&["get", "jobs", "-o", "jsonpath={.items[*].metadata.uid}"]);
+    let mut seen = HashSet::new();
+    ns.eventually("the batch to go", || {
+        seen.extend(jobs().split_whitespace().map(String::from));
+        ns.kubectl(&["get", "evalbatches", "-o", "name"]).is_empty().then_some(())
+    });
+    // Those of the runs so far, and those started ahead. An operator that replaced deleted Jobs would make dozens.
+    assert!(seen.len() <= ns.runs("run_id", "true").len() + 4, "{seen:?}");
     ns.eventually("the workers to go", || {
         (ns.workers("jobs").is_empty() && ns.workers("pods").is_empty()).then_some(())
     });
@@ -120,7 +144,9 @@ fn jobs_that_finish_and_are_collected_while_the_operator_is_down_lose_nothing() 
     ns.apply(&team(json!({"latencyMs": 700})));
     ns.apply(&batch("sums", 12, json!({"execution": {"parallelism": 2}})));
     busy_worker(&ns);
+    let operator = operator_pod();
     scale("deployment/evalyard", 0);
+    kubectl(&["-n", SYSTEM, "delete", "pod", &operator, "--ignore-not-found"]);
     ns.kubectl(&["wait", "--for=condition=Complete", "jobs", "--all", "--timeout=2m"]);
     ns.kubectl(&["delete", "jobs", "--all"]);
     scale("deployment/evalyard", 1);
@@ -138,9 +164,11 @@ fn while_the_database_is_down_workers_keep_what_they_paid_for_and_status_says_wh
     let waits = |status: &Value| condition(status, "Ready")["reason"] == "DatabaseUnavailable";
     let during = ns.status_when("sums", "waiting for the database", waits);
     assert!(during["total"] == 24 && during["completed"].as_u64() >= Some(2), "{during}");
-    // Those that status had not counted yet, and those in flight.
-    let started = ns.served()["questions"].as_object().unwrap().len() as u64;
-    assert!(started <= during["completed"].as_u64().unwrap() + 4, "{started} started: {during}");
+    let started = || ns.served()["questions"].as_object().unwrap().len();
+    let before = started();
+    // Two rounds of runs.
+    std::thread::sleep(std::time::Duration::from_secs(4));
+    assert!(started() == before && before < 24, "{before} had started");
 
     scale("statefulset/evalyard-postgres", 1);
     ns.edit("sums", json!({"execution": {"parallelism": 24}}));

@@ -8,19 +8,19 @@ use crate::harness::{Namespace, batch, question, team};
 fn a_deleted_batch_applied_again_finishes_with_no_call_for_a_completed_run() {
     let ns = Namespace::new("reapply");
     ns.apply(&team(json!({"latencyMs": 1000})));
-    let manifest = batch("sums", 12, json!({"execution": {"parallelism": 2}}));
-    ns.apply(&manifest);
+    let manifest = |execution| batch("sums", 60, json!({"execution": execution}));
+    ns.apply(&manifest(json!({"parallelism": 2})));
     ns.has_completed("sums", 3);
     ns.kubectl(&["delete", "evalbatch", "sums"]);
     ns.eventually("the workers to go", || ns.workers("pods").is_empty().then_some(()));
 
     let done = ns.runs("task_id::int", "status = 'completed'");
-    assert!((3..12).contains(&done.len()), "{} runs were kept", done.len());
+    assert!((3..60).contains(&done.len()), "{} runs were kept", done.len());
     let before = ns.served();
-    ns.apply(&manifest);
+    ns.apply(&manifest(json!({"mode": "Pooled", "parallelism": 30})));
     let status = ns.completed("sums");
 
-    assert_eq!([&status["completed"], &status["passed"]], [12, 12]);
+    assert_eq!([&status["completed"], &status["passed"]], [60, 60]);
     let after = ns.served();
     for run in done {
         let question = question(run["task_id"].as_u64().unwrap());
@@ -32,7 +32,7 @@ fn a_deleted_batch_applied_again_finishes_with_no_call_for_a_completed_run() {
 fn a_suspended_batch_lets_its_runs_end_and_later_goes_on() {
     let ns = Namespace::new("suspend");
     ns.apply(&team(json!({"latencyMs": 1000})));
-    ns.apply(&batch("sums", 10, json!({"execution": {"parallelism": 2}})));
+    ns.apply(&batch("sums", 60, json!({"execution": {"parallelism": 2}})));
     ns.has_completed("sums", 1);
     ns.edit("sums", json!({"suspend": true}));
     ns.status_when("sums", "at rest", |status| status["phase"] == "Suspended" && status["running"] == 0);
@@ -43,9 +43,9 @@ fn a_suspended_batch_lets_its_runs_end_and_later_goes_on() {
     assert!(status["pending"].as_u64() > Some(0));
     assert_eq!(ns.served()["calls"], 2 * status["completed"].as_u64().unwrap());
 
-    ns.edit("sums", json!({"suspend": false}));
-    assert_eq!(ns.completed("sums")["passed"], 10);
-    assert_eq!(ns.served()["calls"], 20);
+    ns.edit("sums", json!({"suspend": false, "execution": {"mode": "Pooled", "parallelism": 30}}));
+    assert_eq!(ns.completed("sums")["passed"], 60);
+    assert_eq!(ns.served()["calls"], 120);
 }
 
 #[test]

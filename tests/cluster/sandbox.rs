@@ -36,12 +36,14 @@ fn outcomes(ns: &Namespace) -> Vec<String> {
 }
 
 #[test]
-fn code_cannot_read_a_key_the_database_or_another_run_nor_connect_out() {
+fn code_cannot_read_a_key_the_database_the_gold_or_another_run_nor_connect_out() {
     let ns = Namespace::new("sandbox");
     let model = ns.get("service/scripted-model")["spec"]["clusterIP"].clone();
     let calls = [
         bash("ls; echo mine >notes; env"),
         python("open('/proc/1/environ')"),
+        // In a pod, the gold is only in the worker's memory.
+        python("open('/proc/1/mem')"),
         python("import os; os.listdir('..')"),
         python("import os; os.listdir('/run/evalyard')"),
         python("import socket; socket.socket(socket.AF_UNIX)"),
@@ -58,7 +60,7 @@ fn code_cannot_read_a_key_the_database_or_another_run_nor_connect_out() {
     for run in outcomes(&ns).chunks(calls.len()) {
         assert!(run[0].contains("PATH="), "{}", run[0]);
         assert!(["notes", "sk-planted", "postgres", "EVALYARD"].iter().all(|it| !run[0].contains(it)), "{}", run[0]);
-        assert!(run[1..6].iter().all(|outcome| outcome.contains("PermissionError")), "{run:#?}");
+        assert!(run[1..7].iter().all(|outcome| outcome.contains("PermissionError")), "{run:#?}");
     }
 
     // A sidecar that ignored SIGTERM would be killed, with 137.
@@ -76,8 +78,7 @@ fn a_sandbox_image_that_cannot_be_had_is_named_until_it_is_mended() {
     team["spec"]["sandbox"] = json!({"image": "Misspelt:3"});
     ns.apply(&team);
     ns.apply(&batch("sums", 1, json!({})));
-    let message = ns.blocked("sums", "PodCannotStart");
-    assert!(message.contains("the image Misspelt:3"), "{message}");
+    ns.blocked_saying("sums", "PodCannotStart", "the image Misspelt:3");
 
     ns.apply(&coder(&[python("print(101)")]));
     assert_eq!(ns.completed("sums")["passed"], 1);

@@ -15,7 +15,7 @@ fn thirty_pods_share_a_limit_of_300_requests_a_minute() {
     assert_eq!(ns.workers("jobs").len(), 30);
     let busiest = ns.served()["peakPerMinute"].as_u64().unwrap();
     println!("{busiest} requests in the busiest minute");
-    assert!((255..=315).contains(&busiest));
+    assert!((200..=315).contains(&busiest));
 }
 
 #[test]

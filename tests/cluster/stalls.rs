@@ -9,8 +9,7 @@ fn an_unschedulable_pod_is_named_and_mended_in_the_batch() {
     let ns = Namespace::new("unschedulable");
     ns.apply(&team(json!({})));
     ns.apply(&batch("sums", 2, json!({"execution": {"pod": {"nodeSelector": {"gpu": "none-such"}}}})));
-    let message = ns.blocked("sums", "PodCannotStart");
-    assert!(message.contains("Unschedulable"), "{message}");
+    ns.blocked_saying("sums", "PodCannotStart", "Unschedulable");
     ns.edit("sums", json!({"execution": {"pod": null}}));
     assert_eq!(ns.completed("sums")["passed"], 2);
 }
@@ -23,8 +22,7 @@ fn a_quota_of_no_pods_or_no_jobs_is_named_and_lifting_it_resumes_the_batch() {
         ns.kubectl(&["create", "quota", "none", &format!("--hard={resource}=0")]);
         ns.eventually("the quota", || ns.get("quota/none")["status"]["used"].as_object().map(drop));
         ns.apply(&batch(name, 2, json!({})));
-        let message = ns.blocked(name, "PodCannotStart");
-        assert!(message.contains("exceeded quota: none"), "{message}");
+        ns.blocked_saying(name, "PodCannotStart", "exceeded quota: none");
         ns.kubectl(&["delete", "quota/none"]);
         assert_eq!(ns.completed(name)["passed"], 2);
     }
@@ -40,9 +38,8 @@ fn a_bad_worker_image_is_named_and_mended_in_the_operator() {
     change(&["set", "env", "deployment/evalyard", "EVALYARD_WORKER_IMAGE=localhost/none-such:1"]);
     ns.apply(&team(json!({})));
     ns.apply(&batch("sums", 2, json!({})));
-    let message = ns.blocked("sums", "PodCannotStart");
+    ns.blocked_saying("sums", "PodCannotStart", "localhost/none-such:1");
     change(&["rollout", "undo", "deployment/evalyard"]);
-    assert!(message.contains("localhost/none-such:1"), "{message}");
     assert_eq!(ns.completed("sums")["passed"], 2);
 }
 
@@ -67,7 +64,7 @@ fn thousands_of_unrelated_jobs_and_pods_cost_the_operator_no_memory() {
     try_kubectl(&["-n", &ns.name, "create", "--validate=false", "-f", "-"], &others.to_string()).unwrap();
     let after = node::kilobytes(&operator_pod());
     for collection in ["/apis/batch/v1/namespaces/NS/jobs", "/api/v1/namespaces/NS/pods"] {
-        kubectl(&["delete", "--raw", &collection.replace("NS", &ns.name)]);
+        ns.eventually(collection, || try_kubectl(&["delete", "--raw", &collection.replace("NS", &ns.name)], "").ok());
     }
     assert!(after < before + 8000, "from {before} kB to {after} kB");
 }
@@ -92,15 +89,17 @@ fn a_batch_that_is_finished_suspended_or_blocked_is_not_written_to() {
     ns.apply(&batch("done", 1, json!({})));
     ns.apply(&batch("suspended", 1, json!({"suspend": true})));
     ns.apply(&batch("blocked", 1, json!({"dataset": {"configMap": {"name": "none", "key": "tasks.jsonl"}}})));
+    ns.apply(&batch("probing", 1, json!({"model": {"extraBody": {"script": {"requireKey": "right"}}}})));
+    ns.blocked("probing", "ModelUnavailable");
     ns.completed("done");
     ns.in_phase("suspended", "Suspended");
     ns.blocked("blocked", "DatasetInvalid");
 
     let versions = || ns.kubectl(&["get", "evalbatches", "-o", "jsonpath={.items[*].metadata.resourceVersion}"]);
     let before = versions();
-    // Several polls, and a sweep.
-    std::thread::sleep(std::time::Duration::from_secs(20));
+    std::thread::sleep(std::time::Duration::from_secs(60));
     assert_eq!(versions(), before);
+    assert_eq!(ns.runs("run_id", "batch_id = 'probing' AND try > 1").len(), 1);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Namespace, batch, team};
+use crate::harness::{Namespace, batch, sql, team};
 
 const SERVER: &str = "http://scripted-model:8000";
 
@@ -41,7 +41,15 @@ fn a_tool_that_fails_in_pod_after_pod_blocks_the_batch_and_scores_nothing() {
     team["spec"]["agents"][0]["tools"] = json!(["fetch_url"]);
     ns.apply(&team);
     ns.apply(&batch("sums", 3, json!({})));
-    let message = ns.blocked("sums", "ToolUnavailable");
-    assert!(message.contains("route out"), "{message}");
+    ns.blocked_saying("sums", "ToolUnavailable", "route out");
+
+    // A probe that fails too leaves the outage as it is, so that the next ones grow rarer.
+    let since = || sql(&format!("SELECT outage_since FROM batches WHERE namespace = '{}'", ns.name));
+    let before = since();
+    ns.eventually("a probe", || ns.runs("run_id", "try = 2 AND status = 'pending'").pop());
+    assert_eq!(since(), before);
     assert!(ns.runs("run_id", "status = 'completed'").is_empty());
+
+    ns.edit("sums", json!({"execution": {"haltAfterToolFailures": 0}}));
+    assert_eq!(ns.completed("sums")["toolErrors"], 3);
 }

@@ -7,7 +7,7 @@ use futures::future::join_all;
 use serde_json::json;
 
 use crate::harness::{
-    Project, sum,
+    MACHINE, Project, sum,
     worker::{Worker, completed, queue},
 };
 
@@ -97,6 +97,7 @@ async fn a_batch_that_nobody_owns_hands_out_nothing() {
 
 #[tokio::test]
 async fn status_stays_small_when_a_hundred_thousand_tasks_fail() {
+    let _machine = MACHINE.lock().await;
     let project = Project::new().await;
     project.write("tasks.jsonl", (1..=100_000).map(|n| format!("{}\n", sum(n))).collect::<String>());
     let execution = json!({"parallelism": 10_000, "retries": 0, "haltAfterCrashes": 0});

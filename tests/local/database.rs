@@ -10,7 +10,7 @@ use futures::future::join_all;
 use serde_json::json;
 use tokio::{process::Command, sync::watch};
 
-use crate::harness::{Project, batch, execute, sql};
+use crate::harness::{MACHINE, Project, batch, execute, sql};
 
 const IN_FLIGHT: u32 = 200;
 
@@ -51,6 +51,7 @@ async fn run_all_at_once(project: &Project, owner_url: &str, worker_url: impl As
 
 #[tokio::test]
 async fn two_hundred_workers_share_fifty_connections() {
+    let _machine = MACHINE.lock().await;
     let project = Project::new().await;
     let server = private::start(&project.path("small")).await.unwrap();
     execute(server.url(), "ALTER SYSTEM SET max_connections = 50").await;
@@ -67,6 +68,7 @@ async fn two_hundred_workers_share_fifty_connections() {
 
 #[tokio::test]
 async fn two_hundred_workers_and_every_command_work_through_pgbouncer_in_transaction_mode() {
+    let _machine = MACHINE.lock().await;
     let project = Project::new().await;
     let direct = url::Url::parse(&project.database_url).unwrap();
     let sockets = direct.query_pairs().find(|(name, _)| name == "host").unwrap().1;

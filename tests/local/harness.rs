@@ -16,7 +16,10 @@ use evalyard::{
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions, types::Json};
 use tempfile::TempDir;
-use tokio::process::Command;
+use tokio::{process::Command, sync::Mutex};
+
+/// Held by a test that needs all of a small machine, so that no two such starve each other.
+pub static MACHINE: Mutex<()> = Mutex::const_new(());
 
 pub struct Project {
     pub database_url: String,

@@ -28,15 +28,21 @@ async fn retry_runs_only_what_crashed_and_judges_again_by_the_same_gate() {
     });
     let model = model.await.unwrap();
     let spec = json!({"execution": {"retries": 0}, "gate": {"pass": 0.9, "warn": 0.3}});
-    let ran = project.run(&[project.team(json!({"model": {"baseUrl": model.base_url}})), batch("sums", 3, spec)]).await;
+    let team = project.team(json!({"model": {"baseUrl": model.base_url}}));
+    let strict = batch("strict", 3, json!({"execution": {"retries": 0}, "gate": {"pass": 0.9, "enforce": true}}));
+    let ran = project.run(&[team, strict, batch("sums", 3, spec)]).await;
     assert_eq!(ran.status()["verdict"], "INCONCLUSIVE");
 
     broken.store(false, Ordering::SeqCst);
     let retried = view(&project, &["retry", "sums"]).await;
     assert_eq!(pick(&retried, &["retried", "crashed", "passed", "verdict"]), json!([1, 0, 1, "WARN"]));
-    assert_eq!(project.sql("SELECT try FROM runs ORDER BY task_id").await, json!([[1], [2], [1]]));
+    assert_eq!(
+        project.sql("SELECT try FROM runs WHERE batch_id = 'sums' ORDER BY task_id").await,
+        json!([[1], [2], [1]])
+    );
     assert_eq!(view(&project, &["batches"]).await[0]["verdict"], "WARN");
     assert_eq!(view(&project, &["retry", "sums"]).await["retried"], 0);
+    assert_eq!(project.evalyard(&["retry", "strict"]).await.code, Some(3));
 }
 
 #[tokio::test]

@@ -18,12 +18,15 @@ use crate::harness::{Project, Ran, batch, pick, script, sum};
 #[tokio::test]
 async fn a_batch_that_is_interrupted_twice_pays_for_no_completed_run_again() {
     let project = Project::new().await;
-    let resources =
-        [project.team(script(json!({"latencyMs": 150}))), batch("sums", 10, json!({"execution": {"parallelism": 1}}))];
-    project.declare(&resources);
-    for completed in [3, 5] {
+    let team = project.team(script(json!({"latencyMs": 150})));
+    let resources = |at_once| [team.clone(), batch("sums", 100, json!({"execution": {"parallelism": at_once}}))];
+    project.declare(&resources(1));
+    project.store().await;
+    for _ in 0..2 {
+        let count = "SELECT count(*) FROM runs WHERE status = 'completed'";
+        let before = project.sql(count).await[0][0].clone();
         let command = project.command(&["run", "-f", "eval.json"]).spawn().unwrap();
-        project.until(&format!("SELECT count(*) >= {completed} FROM runs WHERE status = 'completed'")).await;
+        project.until(&format!("SELECT ({count}) > {before} + 1")).await;
         kill(Pid::from_raw(command.id().unwrap() as i32), Signal::SIGINT).unwrap();
         Ran::from(command.wait_with_output().await.unwrap()).assert_fails_saying(&["Stopped", "evalyard run -f"]);
         assert_eq!(project.sql("SELECT count(*) FROM runs WHERE status = 'running'").await, json!([[0]]));
@@ -31,13 +34,13 @@ async fn a_batch_that_is_interrupted_twice_pays_for_no_completed_run_again() {
     let done = project.sql("SELECT question FROM runs JOIN tasks USING (task_id) WHERE status = 'completed'").await;
     let before = project.served().await;
 
-    let status = project.run(&resources).await.status();
+    let status = project.run(&resources(50)).await.status();
     let after = project.served().await;
     for question in done.as_array().unwrap().iter().map(|row| row[0].as_str().unwrap()) {
         assert_eq!(after["questions"][question].as_u64().unwrap(), before["questions"][question]);
     }
     let spent = after["inputTokens"].as_u64().unwrap() + after["outputTokens"].as_u64().unwrap();
-    assert_eq!(status["passed"], 10);
+    assert_eq!(status["passed"], 100);
     assert_eq!(pick(&status["tokens"], &["total", "incomplete"]), json!([spent, false]));
     assert_eq!(project.sql("SELECT sum(total_tokens + overhead_tokens) FROM runs").await, json!([[spent]]));
 }
@@ -127,7 +130,10 @@ async fn an_unscored_batch_has_no_count_of_passes() {
     let status = project.run(&[project.team(json!({})), unscored]).await.status();
     assert_eq!(pick(&status, &["completed", "passed"]), json!([2, null]));
     assert_eq!(project.sql("SELECT passed FROM mv_batch_summary").await, json!([[null]]));
-    project.evalyard(&["batches", "-n", "default"]).await.ok();
+    assert_eq!(
+        pick(&project.evalyard(&["batches", "-ojson"]).await.json()[0], &["completed", "passed"]),
+        json!([2, null])
+    );
 }
 
 /// Prepares a batch again and again, as the operator does.

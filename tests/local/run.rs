@@ -1,5 +1,11 @@
 //! `evalyard run`, from a manifest to a verdict.
 
+use std::sync::{
+    Arc,
+    atomic::{AtomicU32, Ordering},
+};
+
+use axum::http::StatusCode;
 use evalyard::model::loopback::{Server, says};
 use serde_json::json;
 
@@ -117,6 +123,25 @@ async fn a_wrong_key_blocks_the_batch_and_the_right_one_finishes_it() {
     assert!(!format!("{ran:?}{}", project.sql("SELECT * FROM tries, batches").await).contains("wrong-secret"));
 
     assert_eq!(with_key("right").await.status()["passed"], 50);
+}
+
+#[tokio::test]
+async fn an_exhausted_quota_costs_one_call_a_slot_and_crashes_nothing() {
+    let (project, calls) = (Project::new().await, Arc::new(AtomicU32::new(0)));
+    let count = calls.clone();
+    let model = Server::start(move |_| {
+        count.fetch_add(1, Ordering::SeqCst);
+        std::future::ready((
+            StatusCode::TOO_MANY_REQUESTS,
+            json!({"error": {"type": "insufficient_quota"}}).to_string(),
+        ))
+    });
+    let model = model.await.unwrap();
+    let ran =
+        project.run(&[project.team(json!({"model": {"baseUrl": model.base_url}})), batch("sums", 50, json!({}))]).await;
+    ran.assert_fails_saying(&["ModelUnavailable", "no quota"]);
+    assert_eq!(pick(&ran.status(), &["crashed", "pending"]), json!([0, 50]));
+    assert_eq!(calls.load(Ordering::SeqCst), 8);
 }
 
 #[tokio::test]

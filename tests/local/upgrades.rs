@@ -5,6 +5,7 @@ use std::{fs, path::Path};
 use evalyard::model::loopback::{Server, says};
 use futures::future::join_all;
 use serde_json::{Value, json};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tokio::sync::watch;
 
 use crate::harness::{Project, Ran, batch, pick};
@@ -83,16 +84,12 @@ async fn a_worker_finishes_its_runs_across_a_migration() {
         let alter =
             ["batches", "queue", "runs", "tries", "events"].map(|table| format!("ALTER TABLE {table} {later};"));
         let record = "INSERT INTO _sqlx_migrations VALUES (999, 'later', now(), true, '', 0)";
-        let wait = "DO $$ BEGIN LOOP
-                        PERFORM pg_sleep(0.5);
-                        EXIT WHEN EXISTS (SELECT FROM pg_locks WHERE relation = 'batches'::regclass AND NOT granted);
-                    END LOOP; END $$";
-        let migration = format!("BEGIN; {} {record}; {wait}; COMMIT", alter.concat());
-        let answer = async {
-            project.until("SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'").await;
-            migrated.send_replace(true);
-        };
-        tokio::join!(project.execute(&migration), answer);
+        let mut connection = PgConnection::connect(&project.database_url).await.unwrap();
+        let mut migration = connection.begin().await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(alter.concat() + record)).execute(&mut *migration).await.unwrap();
+        migrated.send_replace(true);
+        project.until("SELECT count(*) > 0 FROM pg_locks WHERE relation = 'batches'::regclass AND NOT granted").await;
+        migration.commit().await.unwrap();
     };
     let (ran, ()) = tokio::join!(project.run(&resources), migrate);
     assert_eq!(pick(&ran.status(), &["phase", "completed"]), json!(["Completed", 12]));

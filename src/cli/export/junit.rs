@@ -10,7 +10,7 @@ use crate::{
 
 pub(super) async fn write(finished: &Finished<'_>, out: &mut Stream) -> Result<()> {
     let Finished { batch, rates: Rates { completed, passed, crashed, .. }, .. } = finished;
-    let (failures, skipped) = if batch.scored { (completed - passed, 0) } else { (0, *completed) };
+    let (failures, skipped) = passed.map_or((0, *completed), |passed| (completed - passed, 0));
     let (suite, tests) = (text(&batch.batch_id), completed + crashed);
     let counts =
         format!(r#"name="{suite}" tests="{tests}" failures="{failures}" errors="{crashed}" skipped="{skipped}""#);

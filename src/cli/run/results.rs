@@ -12,7 +12,7 @@ use crate::{
     store::Grid,
 };
 
-const GATE_FAILED: u8 = 3;
+pub const GATE_FAILED: u8 = 3;
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub enum Format {

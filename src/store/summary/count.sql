@@ -19,8 +19,10 @@ WITH batch AS (
     FROM run
 ), in_flight AS (
     SELECT coalesce(sum(input_tokens), 0) AS input, coalesce(sum(output_tokens), 0) AS output
-    FROM tries
-    WHERE batch_key = $1 AND outcome IS NULL
+    FROM (
+        SELECT input_tokens, output_tokens FROM tries WHERE batch_key = $1 AND outcome IS NULL
+        UNION ALL SELECT input_tokens, output_tokens FROM tries WHERE batch_key = $1 AND outcome = 'held'
+    ) unsettled
 ), endings AS (
     SELECT terminated_by, count(*) FROM run WHERE terminated_by IS NOT NULL GROUP BY 1
 ), tallies AS (

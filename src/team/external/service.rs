@@ -87,7 +87,9 @@ impl Service {
         });
         match answer.await {
             Ok(answer) => Ok(exit(&answer)),
-            Err(Failure::Error(cause) | Failure::Doubtful(cause)) => Ok(Exit::Failed(in_our_terms(&cause))),
+            Err(Failure::Error(cause) | Failure::Declined(cause) | Failure::Doubtful(cause)) => {
+                Ok(Exit::Failed(in_our_terms(&cause)))
+            }
             Err(Failure::Unavailable(cause) | Failure::Busy { cause, .. }) => {
                 Err(Fault::ToolUnavailable(in_our_terms(&cause)))
             }

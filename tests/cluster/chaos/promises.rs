@@ -84,10 +84,14 @@ pub fn check(ns: &Namespace, statuses: &[Value], snapshots: &[Value]) -> Report 
     let changed = snapshots.iter().filter(|then| then["fingerprint"] != **now[&then["run_id"].as_i64().unwrap()]);
     broken.extend(changed.map(|then| format!("doubled, as a completed run changed: run {}", then["run_id"])));
 
-    let sum = |field: &str| statuses.iter().map(|status| status.pointer(field).unwrap().as_u64().unwrap()).sum::<u64>();
+    let sum = |field: &str| {
+        statuses.iter().map(|status| status.pointer(field).and_then(Value::as_u64).unwrap_or(0)).sum::<u64>()
+    };
     if [sum("/total"), sum("/passed")] != [runs.len() as u64; 2] {
         broken.push(format!("lost: {} planned, {} passed, {} stored", sum("/total"), sum("/passed"), runs.len()));
     }
+    let unfinished = statuses.iter().filter(|status| status["phase"] != "Completed");
+    broken.extend(unfinished.map(|status| format!("stuck: {}", status["conditions"][0]["message"])));
     let (counted, billed) = (sum("/tokens/total"), log.iter().map(|call| call.tokens).sum::<u64>());
     let admits_a_gap = statuses.iter().any(|status| status["tokens"]["incomplete"] == true);
     let stored: u64 = runs.iter().filter_map(|run| run.tokens).sum();
@@ -112,6 +116,9 @@ fn check_run(run: &Run, calls: &[&Call]) -> impl Iterator<Item = &'static str> {
     // A call that is asked again after a timeout is no second run; going back to the opening call is.
     let restarts = calls.windows(2).filter(|pair| !pair[0].opens && pair[1].opens).count();
     let was_answered = calls.iter().any(|call| !call.opens && call.tokens > 0);
+    // A worker can freeze between the check of its lease and the sending of a request.
+    let died = run.outcomes.iter().filter(|outcome| outcome.as_deref() == Some("lost")).count();
+    let late_calls = calls.iter().filter(|call| run.ended_at.is_some_and(|ended| call.at > ended)).count();
     let untroubled = calls.len() == 2 && run.outcomes.len() == 1;
     [
         (run.status == "completed" && run.outcomes.iter().all(Option::is_some), "stuck"),
@@ -122,7 +129,7 @@ fn check_run(run: &Run, calls: &[&Call]) -> impl Iterator<Item = &'static str> {
             run.outcomes.last().is_some_and(|last| last.as_deref() == Some("completed")),
             "doubled, as it went on after its result",
         ),
-        (calls.iter().all(|call| Some(call.at) <= run.ended_at), "doubled, as the model was called after it ended"),
+        (late_calls <= died, "doubled, as the model was called after it ended"),
         (restarts < run.outcomes.len(), "doubled, as it ran without a claim"),
         (!untroubled || run.tokens == Some(calls.iter().map(|call| call.tokens).sum()), "miscounted"),
     ]

@@ -125,7 +125,16 @@ impl Namespace {
     /// The message with which the batch is blocked for `reason`.
     #[track_caller]
     pub fn blocked(&self, batch: &str, reason: &str) -> String {
-        let status = self.status_when(batch, reason, |status| condition(status, "Stalled")["reason"] == reason);
+        self.blocked_saying(batch, reason, "")
+    }
+
+    /// On a busy node, pods that are only slow can block a batch for the same reason first.
+    #[track_caller]
+    pub fn blocked_saying(&self, batch: &str, reason: &str, phrase: &str) -> String {
+        let status = self.status_when(batch, &format!("{reason}, saying {phrase:?}"), |status| {
+            let stalled = condition(status, "Stalled");
+            stalled["reason"] == reason && stalled["message"].as_str().is_some_and(|text| text.contains(phrase))
+        });
         assert_eq!(status["phase"], "Blocked");
         assert_eq!(condition(&status, "Stalled")["status"], "True");
         assert_eq!(condition(&status, "Ready")["status"], "False");

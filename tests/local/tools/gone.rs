@@ -7,7 +7,7 @@ use evalyard::model::loopback::{Server, says};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::*;
-use crate::harness::{execute, pick};
+use crate::harness::pick;
 
 /// An agent that passes its question to the tool `add`, and answers with what that gives.
 struct Setting {
@@ -52,7 +52,12 @@ impl Setting {
 
     /// One run at a time.
     async fn run(&self, tasks: u32) -> Ran {
-        self.project.run(&[self.team.clone(), batch("sums", tasks, json!({"execution": {"parallelism": 1}}))]).await
+        self.run_with(tasks, json!({})).await
+    }
+
+    async fn run_with(&self, tasks: u32, execution: Value) -> Ran {
+        let spec = json!({"execution": merged(json!({"parallelism": 1}), execution)});
+        self.project.run(&[self.team.clone(), batch("sums", tasks, spec)]).await
     }
 
     async fn tries(&self) -> Value {
@@ -72,18 +77,23 @@ async fn a_tool_that_dies_part_way_lowers_no_score() {
     assert_eq!(counts(&blocked), json!(["Blocked", 2, 2, 0]));
     assert_eq!(setting.tries().await, json!([["blocked", 5], ["completed", 2]]));
 
+    assert_eq!(counts(&setting.run(20).await), json!(["Blocked", 2, 2, 0]));
+    assert_eq!(setting.tries().await, json!([["blocked", 6], ["completed", 2]]), "trying again costs one run");
+
     setting.mend();
     let mended = setting.run(20).await;
     assert_eq!(counts(&mended), json!(["Completed", 20, 20, 0]));
-    assert_eq!(pick(&mended.status()["tokens"], &["total", "overhead"]), json!([25 * 30, 5 * 30]));
+    assert_eq!(pick(&mended.status()["tokens"], &["total", "overhead"]), json!([26 * 30, 6 * 30]));
 }
 
 #[tokio::test]
-async fn a_tool_that_never_works_blocks_even_a_small_batch() {
+async fn a_tool_that_never_works_blocks_even_a_small_batch_until_the_user_accepts_that() {
     let setting = Setting::failing_for(1..=2).await;
     for _ in 0..2 {
         assert_eq!(counts(&setting.run(2).await), json!(["Blocked", 0, 0, 0]));
     }
+    let accepted = setting.run_with(2, json!({"haltAfterToolFailures": 0})).await;
+    assert_eq!(counts(&accepted), json!(["Completed", 2, 0, 0]));
 }
 
 #[tokio::test]
@@ -99,12 +109,23 @@ async fn tasks_with_failures_of_their_own_are_scored_and_paid_for_once() {
 async fn a_row_of_tasks_that_always_fail_holds_up_the_batch_only_until_another_gets_through() {
     let setting = Setting::failing_for(1..=5).await;
     assert_eq!(counts(&setting.run(8).await), json!(["Blocked", 0, 0, 0]));
-
-    // As the operator would, once it is time to try the tool again.
-    let url = &setting.project.database_url;
-    execute(url, "UPDATE batches SET probe_at = now()").await;
-    setting.project.evalyard(&["worker", "--batch=1", "--owner=local", "--name=probe"]).await.ok();
     assert_eq!(counts(&setting.run(8).await), json!(["Completed", 8, 3, 0]));
+}
+
+#[tokio::test]
+async fn a_held_run_outlasts_an_export_and_is_scored_without_running_again() {
+    let setting = Setting::failing_for(1..=1).await;
+    let Setting { project, team, .. } = &setting;
+    let spec = json!({"execution": {"parallelism": 1}, "budget": {"tokens": 30}});
+    let spent = project.run(&[team.clone(), batch("sums", 3, spec)]).await;
+    assert_eq!(pick(&spent.status(), &["pending", "running"]), json!([3, 0]));
+    assert!(project.evalyard(&["trace", "sums", "t1"]).await.ok().contains("held"));
+
+    project.write("sums.jsonl", project.evalyard(&["export", "sums", "--all"]).await.ok());
+    project.evalyard(&["prune", "batches", "sums", "--yes"]).await.ok();
+    project.evalyard(&["import", "sums.jsonl"]).await.ok();
+    assert_eq!(counts(&setting.run(3).await), json!(["Completed", 3, 2, 0]));
+    assert_eq!(setting.tries().await, json!([["completed", 3]]));
 }
 
 #[tokio::test]
