@@ -81,7 +81,11 @@ def pooled_batch(name: str, folder: Path, attempts: int) -> Json:
 def pooled(folder: Path) -> None:
     with model(0, NODE) as url, namespace("pooled"):
         seconds = finish("pooled", [team("t", url), pooled_batch("pooled", folder, 1)], "EvalBatch")
-    show("10,000 tasks, 64 in flight: Pooled, apply to Completed", f"{10_000 / seconds:.0f} runs/s")
+    with psycopg.connect(database_url()) as connection:
+        query = "SELECT extract(epoch FROM max(ended_at) - min(started_at))::float8 FROM runs WHERE namespace = %s"
+        [(working,)] = connection.execute(query, ["pooled"])
+    figures = f"{10_000 / working:.0f} runs/s; from apply to Completed {10_000 / seconds:.0f}"
+    show("10,000 tasks, 64 in flight: Pooled", figures)
 
 
 def database_url() -> str:
@@ -135,18 +139,28 @@ def crowded(folder: Path) -> None:
         # Far quicker than 9,000 Jobs. The operator then adopts the results.
         measure(EVALYARD, "run", "-f", manifest, "-n", "crowded", "--database-url", database_url())
         kubectl("-n", "crowded", "create", "-f", str(manifest))
-        while operator_metric('evalyard_batch_passed_runs{batch="b') < 9000:
+        while operator_metric('evalyard_batch_passed_runs{namespace="crowded"') < 9000:
             time.sleep(2)
 
         def versions() -> Json:
             items = json.loads(kubectl("-n", "crowded", "get", "evalbatches", "-o", "json"))["items"]
             return {each["metadata"]["name"]: each["metadata"]["resourceVersion"] for each in items}
 
-        before = versions()
+        before, resting = versions(), transactions_in(30)
         finish("crowded", [pooled_batch("crowded", folder, 10)], "EvalBatch")
+        assert operator_metric('evalyard_batch_passed_runs{namespace="crowded"') == 109_000
         after = versions()
-        written = sum(after[name] != version for name, version in before.items())
-        show(
-            "The operator, 1,000 finished batches and 100,000 runs",
-            f"{operator_megabytes():.0f} MB; {written} rewritten",
-        )
+    written = sum(after[name] != version for name, version in before.items())
+    show("The operator, 1,000 finished batches", f"{written} rewritten; {resting} transactions in 30 s at rest")
+    show("The operator, with 100,000 runs besides", f"{operator_megabytes():.0f} MB")
+
+
+def transactions_in(seconds: float) -> int:
+    query = "SELECT xact_commit FROM pg_stat_database WHERE datname = current_database()"
+    with psycopg.connect(database_url(), autocommit=True) as connection:
+        # A session that has gone idle reports its counts 10 s later.
+        time.sleep(12)
+        [(before,)] = connection.execute(query)
+        time.sleep(seconds)
+        [(after,)] = connection.execute(query)
+    return int(after - before)

@@ -8,7 +8,7 @@ use kube_lease_manager::{LeaseManager, LeaseManagerBuilder};
 
 /// How long a leader that died keeps the others waiting.
 const LEASE_SECONDS: u64 = 20;
-/// How long before its end the lease is renewed, and so how long a renewal may take.
+/// How long before its end the lease is renewed.
 const GRACE_SECONDS: u64 = 10;
 
 pub struct Lease(LeaseManager);
@@ -16,7 +16,8 @@ pub struct Lease(LeaseManager);
 impl Lease {
     /// The Lease `name` in the operator's namespace. Under its old `identity`, a restarted leader goes on at once.
     pub async fn new(mut config: Config, name: &str, identity: Option<&str>) -> Result<Self> {
-        let limit = Some(Duration::from_secs(GRACE_SECONDS));
+        // The read timeout also runs while a connection is idle, so it must be well above the time between requests.
+        let limit = Some(Duration::from_secs(LEASE_SECONDS + GRACE_SECONDS));
         (config.connect_timeout, config.read_timeout, config.write_timeout) = (limit, limit, limit);
         let namespace = config.default_namespace.clone();
         let mut builder = LeaseManagerBuilder::new(Client::try_from(config)?, name)

@@ -71,7 +71,9 @@ pub async fn render(cx: &Context) -> Result<String> {
     for campaign in campaigns.iter().filter_map(|campaign| campaign.0.as_ref().ok()) {
         resources::campaign(&mut scrape, campaign);
     }
-    TextEncoder::new().encode_to_string(&[cx.metrics.registry.gather(), scrape.finish()].concat())
+    let mut text = scrape.finish();
+    TextEncoder::new().encode_utf8(&cx.metrics.registry.gather(), &mut text)?;
+    Ok(text)
 }
 
 /// A batch at rest costs one query in the life of the operator.

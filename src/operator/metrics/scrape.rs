@@ -2,12 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use prometheus::proto::{Bucket, Counter, Gauge, Histogram, LabelPair, Metric, MetricFamily, MetricType};
+use prometheus::{
+    TextEncoder,
+    proto::{Bucket, Counter, Gauge, Histogram, LabelPair, Metric, MetricFamily, MetricType},
+};
 
 type Labels<'a> = [(&'a str, &'a str)];
 
+/// The text of each family. As objects, the series of a thousand batches would take ten times the memory.
 #[derive(Default)]
-pub struct Scrape(BTreeMap<&'static str, MetricFamily>);
+pub struct Scrape(BTreeMap<&'static str, String>);
 
 /// Adds series that share some labels. Names get the prefix `evalyard_`.
 pub struct Series<'a> {
@@ -20,7 +24,7 @@ impl Scrape {
         Series { scrape: self, labels: labels.iter().map(pair).collect() }
     }
 
-    pub fn finish(self) -> Vec<MetricFamily> {
+    pub fn finish(self) -> String {
         self.0.into_values().collect()
     }
 }
@@ -68,16 +72,17 @@ impl Series<'_> {
     }
 
     fn add(&mut self, name: &'static str, help: &str, kind: MetricType, fill: impl FnOnce(&mut Metric)) {
-        let family = self.scrape.0.entry(name).or_insert_with(|| {
-            let mut family = MetricFamily::default();
-            family.set_name(format!("evalyard_{name}"));
-            family.set_help(help.into());
-            family.set_field_type(kind);
-            family
-        });
         let mut metric = Metric::from_label(self.labels.clone());
         fill(&mut metric);
-        family.mut_metric().push(metric);
+        let mut family = MetricFamily::default();
+        family.set_name(format!("evalyard_{name}"));
+        family.set_help(help.into());
+        family.set_field_type(kind);
+        family.set_metric(vec![metric]);
+        let lines = TextEncoder::new().encode_to_string(&[family]).expect("it has a name and a series");
+        let text = self.scrape.0.entry(name).or_default();
+        let is_first = text.is_empty();
+        text.extend(lines.split_inclusive('\n').filter(|line| is_first || !line.starts_with('#')));
     }
 }
 
