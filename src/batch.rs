@@ -12,7 +12,7 @@ mod templates;
 pub use budget::check_prices;
 pub use conclude::{Finish, baseline, conclude, conclude_again};
 pub use conditions::{declared, effective_scoring, effective_team};
-pub use preflight::{Preflight, check_exclusions, preflight};
+pub use preflight::{Censuses, Preflight, check_exclusions, preflight};
 pub use prepare::{Environment, prepare, resolve_team, stored_dataset};
 pub use rescore::{Rescore, Rescored};
 pub use status::{Observation, condition, describe_hold, status, team_changed};

@@ -1,5 +1,6 @@
 //! Finds, before anything is spent, which tasks are selected and which of those cannot be graded.
 
+mod censuses;
 mod selection;
 
 use std::collections::{BTreeMap, BinaryHeap};
@@ -7,7 +8,8 @@ use std::collections::{BTreeMap, BinaryHeap};
 use anyhow::Result;
 use futures::{Stream, TryStreamExt};
 
-use self::selection::Selection;
+pub use self::censuses::Censuses;
+use self::{censuses::Inputs, selection::Selection};
 use super::{Hold, check_templates};
 use crate::{
     api::{Block, BlockReason, EvalBatchSpec, EvalTeamSpec, Exclusion, Scoring},
@@ -22,7 +24,7 @@ const LISTED: usize = 5;
 const EXCLUSIONS_SHOWN: usize = 20;
 const UNREADABLE: &str = "an unreadable attachment";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Preflight {
     /// Of the tasks that will run, in order.
     pub positions: Vec<i32>,
@@ -46,12 +48,21 @@ pub async fn preflight<S: Stream<Item = Result<(i32, Task)>> + Unpin>(
     spec: &EvalBatchSpec,
     scoring: &Scoring,
     team: &EvalTeamSpec,
+    dataset_version: &str,
     tasks: impl Fn() -> S,
     files: &dyn Files,
+    censuses: Option<&Censuses>,
 ) -> Result<Preflight, Hold> {
     let scorer =
         Scorer::new(scoring, &Default::default()).map_err(|problem| BlockReason::BatchInvalid.because(problem))?;
-    let found = take_census(tasks(), Selection::new(&spec.select, scoring), spec.select.limit, &scorer, files).await?;
+    let take = take_census(tasks(), Selection::new(&spec.select, scoring), spec.select.limit, &scorer, files);
+    let found = match censuses {
+        Some(censuses) => {
+            let (select, scoring) = (spec.select.clone(), scoring.clone());
+            censuses.get_or_take(Inputs { dataset_version: dataset_version.into(), select, scoring }, take).await?
+        }
+        None => take.await?,
+    };
     check_templates((&spec.team, team), tasks(), &found.positions).await?;
     Ok(found)
 }

@@ -4,7 +4,7 @@ use anyhow::Context;
 use kube::ResourceExt;
 use serde_json::json;
 
-use super::{Hold, Preflight, budget, conditions, preflight};
+use super::{Censuses, Hold, Preflight, budget, conditions, preflight};
 use crate::{
     api::{Block, BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, canonical},
     store::{BatchRecord, Census, DatasetVersion, LOCAL_OWNER, Load, NewBatch, Settings, Store, as_stored},
@@ -32,6 +32,11 @@ pub trait Environment {
 
     /// Keeps what the preflight refused, since finding that out again would read every task.
     fn remember_refusal(&self, _inputs: String, _refusal: &Block) {}
+
+    /// What the preflights of other batches found, where many are prepared together.
+    fn censuses(&self) -> Option<&Censuses> {
+        None
+    }
 }
 
 /// Phases 1 and 2 of a run's life. It writes nothing when nothing has changed.
@@ -104,7 +109,8 @@ pub async fn prepare(store: &Store, batch: &EvalBatch, environment: &impl Enviro
     if let Some(refusal) = environment.refusal(&inputs) {
         return Err(refusal.into());
     }
-    let found = preflight::preflight(spec, &scoring, &team, || store.tasks(&dataset), &store.files(&namespace)).await;
+    let (tasks, files, censuses) = (|| store.tasks(&dataset), store.files(&namespace), environment.censuses());
+    let found = preflight::preflight(spec, &scoring, &team, &dataset.version, tasks, &files, censuses).await;
     if let Err(Hold::Blocked(refusal)) = &found {
         environment.remember_refusal(inputs, refusal);
     }

@@ -13,7 +13,7 @@ use self::report::{BatchReport, Report, SEARCH_TOOL};
 use super::{
     database::{Database, Location},
     output::{Output, note},
-    run::{campaigns, environment::Files},
+    run::{campaigns, environment::Files, shared::Shared},
 };
 use crate::{
     api::{BlockReason, EvalTeam, Manifests},
@@ -47,12 +47,14 @@ impl Check {
         let namespace = database.as_ref().map_or(self.location.namespace(), |database| &database.namespace);
         let mut manifests = manifests.within(namespace);
 
-        let mut problems = add_cells(&mut manifests, database.as_ref()).await?;
+        let shared = &Shared::default();
+        let mut problems = add_cells(&mut manifests, shared, database.as_ref()).await?;
         problems.extend(manifests.teams.iter().filter_map(|team| team_problem(&manifests, team)));
         let mut report = Report { ok: true, problems, warnings: manifests.warnings.clone(), batches: Vec::new() };
         for (batch, folder) in &manifests.batches {
             let mut found = BatchReport::new(batch);
-            let checked = check(&Files { manifests: &manifests, batch, folder }, database.as_ref(), &mut found).await;
+            let files = Files { manifests: &manifests, batch, folder, shared };
+            let checked = check(&files, database.as_ref(), &mut found).await;
             let namesake = report
                 .batches
                 .iter()
@@ -88,10 +90,11 @@ impl Check {
 }
 
 /// Adds the first round of each campaign to the batches. Returns the problems of those that have no grid.
-async fn add_cells(manifests: &mut Manifests, database: Option<&Database>) -> Result<Vec<String>> {
+async fn add_cells(manifests: &mut Manifests, shared: &Shared, database: Option<&Database>) -> Result<Vec<String>> {
     let mut problems = Vec::new();
     for (campaign, folder) in manifests.campaigns.clone() {
-        let inputs = campaigns::inputs(manifests, &campaign, &folder, database.map(|database| &database.store)).await;
+        let store = database.map(|database| &database.store);
+        let inputs = campaigns::inputs(manifests, &campaign, &folder, shared, store).await;
         match inputs.and_then(|inputs| Ok(campaign::cells(&campaign, &inputs, None)?)) {
             Ok(cells) => manifests.batches.extend(cells.into_iter().map(|cell| (cell.batch, folder.clone()))),
             Err(Hold::Failed(error)) => return Err(error),
@@ -115,18 +118,20 @@ fn team_problem(manifests: &Manifests, team: &EvalTeam) -> Option<String> {
 
 /// Fills in as much of `report` as can be known, even of a batch that would be blocked.
 async fn check(files: &Files<'_>, database: Option<&Database>, report: &mut BatchReport) -> Result<(), Hold> {
-    let spec = &files.batch.spec;
+    let (spec, censuses) = (&files.batch.spec, &files.shared.censuses);
     let team = batch::resolve_team(spec, files)?;
     batch::check_prices(spec.budget, &team)?;
     match (files.read_dataset().await?, database) {
         (Some(read), _) => {
             let tasks = || stream::iter((1..).zip(read.iter())).map(|(position, task)| Ok((position, task?)));
-            report.survey(spec, &team, (read.version(), read.scorer()), tasks, &read).await
+            report.survey(spec, &team, (read.version(), read.scorer()), tasks, &*read, censuses).await
         }
         (None, Some(Database { store, .. })) => {
             let stored = batch::stored_dataset(store, files.batch).await?;
             let files = store.files(&report.namespace);
-            report.survey(spec, &team, (&stored.version, stored.scorer), || store.tasks(&stored), &files).await
+            report
+                .survey(spec, &team, (&stored.version, stored.scorer), || store.tasks(&stored), &files, censuses)
+                .await
         }
         (None, None) => unreachable!("the database is opened for any stored dataset"),
     }

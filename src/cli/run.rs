@@ -6,6 +6,7 @@ mod next;
 pub mod progress;
 mod results;
 mod revision;
+pub mod shared;
 
 use std::{env, path::PathBuf, process::ExitCode, time::Duration};
 
@@ -13,7 +14,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-use self::{environment::Files, revision::Prepared};
+use self::{environment::Files, revision::Prepared, shared::Shared};
 use super::{
     database::{DEFAULT_NAMESPACE, Database, DatabaseOptions},
     output,
@@ -66,12 +67,13 @@ impl Run {
         let again = self.again()?;
         let database = self.database.open().await?;
         let store = &database.store;
-        let laid_out = campaigns::lay_out(store, &mut manifests, self.fresh).await?;
+        let shared = &Shared::default();
+        let laid_out = campaigns::lay_out(store, &mut manifests, shared, self.fresh).await?;
 
         // Every batch is checked before any spends.
         let mut batches = Vec::new();
         for (batch, folder) in &manifests.batches {
-            let files = Files { manifests: &manifests, batch, folder };
+            let files = Files { manifests: &manifests, batch, folder, shared };
             // A fresh cell is one of a new round, and has its id already.
             let prepared = prepare(store, &files, self.fresh && batches.len() < plain, &batches).await;
             batches.push((files, prepared));

@@ -132,3 +132,27 @@ async fn a_schedule_needs_a_budget_and_a_template_names_no_team() {
     }
     assert_eq!(project.served().await, Value::Null);
 }
+
+#[tokio::test]
+async fn batches_of_one_command_share_tasks_only_if_all_that_decides_them_is_the_same() {
+    let project = project().await;
+    std::fs::create_dir(project.path("more")).unwrap();
+    project.write("more/sums.jsonl", sum(1).to_string());
+    let batch = |name, spec| {
+        resource("EvalBatch", name, merged(json!({"team": "solver", "dataset": {"path": "sums.jsonl"}}), spec))
+    };
+    let numeric = json!({"scorer": "Numeric"});
+    project.declare(&[
+        project.team(json!({})),
+        batch("all", json!({})),
+        batch("again", json!({})),
+        batch("limited", json!({"select": {"limit": 2}})),
+        batch("by-id", json!({"dataset": {"fields": {"answer": "id"}}})),
+        batch("not-numbers", json!({"dataset": {"fields": {"answer": "id"}}, "scoring": numeric})),
+        batch("numbers", json!({"scoring": numeric})),
+    ]);
+    project.write("more/eval.json", batch("elsewhere", json!({"scoring": numeric})).to_string());
+    let checked = project.evalyard(&["check", "-f", "eval.json", "more/eval.json", "-o", "json"]).await.json();
+    let gradable = checked["batches"].as_array().unwrap().iter().map(|batch| &batch["gradable"]);
+    assert_eq!(json!(Vec::from_iter(gradable)), json!([4, 4, 2, 4, 0, 4, 1]));
+}

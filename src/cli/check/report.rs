@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     api::{Block, BlockReason, EvalBatch, EvalBatchSpec, EvalTeamSpec, Model, ScorerName},
-    batch::{self, Hold, Preflight},
+    batch::{self, Censuses, Hold, Preflight},
     dataset::{Files, MemoryFiles, Task},
     team::{Assignment, Prompts, Rendered},
 };
@@ -114,11 +114,12 @@ impl BatchReport {
         (version, preset): (&str, Option<ScorerName>),
         tasks: impl Fn() -> S,
         files: &dyn Files,
+        censuses: &Censuses,
     ) -> Result<(), Hold> {
         self.version = Some(version.into());
         let scoring = batch::effective_scoring(spec, preset);
         let Preflight { positions, census, mut derived } =
-            batch::preflight(spec, &scoring, team, &tasks, files).await?;
+            batch::preflight(spec, &scoring, team, version, &tasks, files, Some(censuses)).await?;
 
         let invalid = |problem| BlockReason::TeamInvalid.because(problem);
         let (prompts, models) = (Prompts::new(team).map_err(invalid)?, Vec::from_iter(team.models()));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use kube::ResourceExt;
 
-use super::{environment::Files, results::Finished};
+use super::{environment::Files, results::Finished, shared::Shared};
 use crate::{
     api::{EvalCampaign, Manifests},
     batch::{self, Environment, Hold},
@@ -20,10 +20,10 @@ pub struct LaidOut {
 }
 
 /// Adds the cells of each campaign to `manifests`. With `fresh`, they are those of a new round.
-pub async fn lay_out(store: &Store, manifests: &mut Manifests, fresh: bool) -> Result<Vec<LaidOut>> {
+pub async fn lay_out(store: &Store, manifests: &mut Manifests, shared: &Shared, fresh: bool) -> Result<Vec<LaidOut>> {
     let mut laid_out = Vec::new();
     for (campaign, folder) in manifests.campaigns.clone() {
-        let cells = cells(store, manifests, &campaign, &folder, fresh).await;
+        let cells = cells(store, manifests, &campaign, &folder, shared, fresh).await;
         let cells = cells.with_context(|| format!("EvalCampaign {:?}", campaign.name_any()))?;
         manifests.batches.extend(cells.iter().map(|cell| (cell.batch.clone(), folder.clone())));
         laid_out.push(LaidOut { campaign, cells });
@@ -36,9 +36,10 @@ async fn cells(
     manifests: &Manifests,
     campaign: &EvalCampaign,
     folder: &Path,
+    shared: &Shared,
     fresh: bool,
 ) -> Result<Vec<Cell>, Hold> {
-    let inputs = inputs(manifests, campaign, folder, Some(store)).await?;
+    let inputs = inputs(manifests, campaign, folder, shared, Some(store)).await?;
     let (namespace, name) = (campaign.namespace().unwrap_or_default(), campaign.name_any());
     let mut rounds = store.rounds(&namespace, &name).await?;
     if fresh {
@@ -58,15 +59,16 @@ pub async fn inputs(
     manifests: &Manifests,
     campaign: &EvalCampaign,
     folder: &Path,
+    shared: &Shared,
     store: Option<&Store>,
 ) -> Result<Inputs, Hold> {
     let mut inputs = Inputs::default();
     for team in &campaign.spec.matrix.teams {
         let batch = &campaign::template_batch(campaign, team);
-        inputs.teams.insert(team.clone(), Files { manifests, batch, folder }.team()?);
+        inputs.teams.insert(team.clone(), Files { manifests, batch, folder, shared }.team()?);
     }
     let batch = &campaign::template_batch(campaign, "");
-    inputs.tasks = match (Files { manifests, batch, folder }.read_dataset().await?, store) {
+    inputs.tasks = match (Files { manifests, batch, folder, shared }.read_dataset().await?, store) {
         (None, Some(store)) => Some(batch::stored_dataset(store, batch).await?.version),
         (read, _) => read.map(|tasks| tasks.version().into()),
     };

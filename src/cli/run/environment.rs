@@ -1,12 +1,13 @@
 //! A batch's team and tasks, as found in the manifests and beside them.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use kube::{Resource, ResourceExt};
 
+use super::shared::{Shared, Source};
 use crate::{
     api::{BlockReason, EvalBatch, EvalTeamSpec, Manifests},
-    batch::{self, Environment, Hold},
+    batch::{self, Censuses, Environment, Hold},
     dataset::{self, Origin, Tasks},
     sandbox::Sandbox,
     store::{BatchRecord, DatasetVersion, LOCAL_OWNER, Store},
@@ -18,6 +19,7 @@ pub struct Files<'a> {
     pub batch: &'a EvalBatch,
     /// The folder of the batch's manifest.
     pub folder: &'a Path,
+    pub shared: &'a Shared,
 }
 
 impl Files<'_> {
@@ -30,11 +32,12 @@ impl Files<'_> {
     }
 
     /// `None` if the batch only names a stored dataset.
-    pub async fn read_dataset(&self) -> Result<Option<Tasks>, Hold> {
+    pub async fn read_dataset(&self) -> Result<Option<Arc<Tasks>>, Hold> {
         let spec = &self.batch.spec.dataset;
         let map = spec.config_map.as_ref().and_then(|source| self.find(&self.manifests.config_maps, &source.name));
         let Some(origin) = Origin::of(spec, self.folder, map, super::key)? else { return Ok(None) };
-        Ok(Some(dataset::load(spec, origin).await?))
+        let source = Source { spec: spec.clone(), folder: self.folder.into(), namespace: self.batch.namespace() };
+        Ok(Some(self.shared.tasks(source, async { Ok(dataset::load(spec, origin).await?) }).await?))
     }
 
     fn find<'k, K: Resource>(&self, resources: &'k [K], name: &str) -> Option<&'k K> {
@@ -70,5 +73,9 @@ impl Environment for Files<'_> {
         Ok(store
             .store_dataset(&self.batch.namespace().unwrap_or_default(), &self.batch.spec.dataset.name, &tasks)
             .await?)
+    }
+
+    fn censuses(&self) -> Option<&Censuses> {
+        Some(&self.shared.censuses)
     }
 }
