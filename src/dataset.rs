@@ -2,6 +2,7 @@
 
 mod attachments;
 mod field;
+mod file_cache;
 mod files;
 mod formats;
 mod mapping;
@@ -19,6 +20,7 @@ use std::io::Read;
 use serde_json::{Value, json};
 
 pub use field::same_name;
+pub use file_cache::FileCache;
 pub use files::{Attachment, Files, MemoryFiles};
 pub use formats::parse_json;
 pub use origin::Origin;

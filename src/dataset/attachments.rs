@@ -35,6 +35,13 @@ impl Shelf {
         self.index.keys().map(|sha256| (sha256.clone(), self.content(sha256))).collect()
     }
 
+    pub fn read(&self, sha256: &str) -> io::Result<Vec<u8>> {
+        let (_, size) = self.index.get(sha256).ok_or(io::ErrorKind::NotFound)?;
+        let mut content = vec![0; *size as usize];
+        self.content(sha256).read_exact(&mut content)?;
+        Ok(content)
+    }
+
     fn content(&self, sha256: &str) -> io::Take<Spool> {
         let (start, size) = self.index[sha256];
         self.spool.at(start).take(size)
@@ -92,7 +99,7 @@ impl Attachments {
     /// An SQLite file, with the statements that define its tables.
     pub fn database(&mut self, name: &str) -> Found<(Attachment, String)> {
         Ok(self.add(name)?.and_then(|file| {
-            let read = || schema(self.shelf.content(&file.sha256)).map_err(|error| error.to_string());
+            let read = || schema(&self.shelf, &file).map_err(|error| error.to_string());
             let schema = self.schemas.entry(file.sha256.clone()).or_insert_with(read).clone()?;
             Ok((file, schema))
         }))
@@ -134,9 +141,8 @@ fn inside_folder(name: &str) -> Result<String, String> {
     Ok(steps.into_iter().filter(|step| !matches!(*step, "" | ".")).collect::<Vec<_>>().join("/"))
 }
 
-fn schema(mut content: impl Read) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    content.read_to_end(&mut bytes)?;
+fn schema(shelf: &Shelf, database: &Attachment) -> anyhow::Result<String> {
+    let bytes = shelf.read(&database.sha256)?;
     let tables = "SELECT sql FROM sqlite_schema WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*'";
     let limits = Limits { timeout: Duration::from_secs(60), max_rows: usize::MAX };
     let found = Handle::current().block_on(sqlite::query(bytes.into(), tables, limits))?;

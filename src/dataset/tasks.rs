@@ -10,7 +10,7 @@ use futures::future::BoxFuture;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Attachment, DatasetError, Files, MAX_ROW_MIB, Places, Task, attachments::Shelf, spool::Spool};
+use super::{Attachment, DatasetError, FileCache, Files, MAX_ROW_MIB, Places, Task, attachments::Shelf, spool::Spool};
 use crate::api::ScorerName;
 
 const MAX_TASKS: usize = 10_000_000;
@@ -23,6 +23,7 @@ pub struct Tasks {
     count: usize,
     version: String,
     shelf: Shelf,
+    cache: FileCache,
     scorer: Option<ScorerName>,
 }
 
@@ -60,11 +61,9 @@ impl Tasks {
 
 impl Files for Tasks {
     fn get<'a>(&'a self, file: &'a Attachment) -> BoxFuture<'a, Result<Bytes, String>> {
-        let mut content = Vec::new();
-        let found = self.files().into_iter().find(|(sha256, _)| *sha256 == file.sha256);
         let read =
-            found.ok_or(io::ErrorKind::NotFound.into()).and_then(|(_, mut reader)| reader.read_to_end(&mut content));
-        Box::pin(std::future::ready(read.map(|_| content.into()).map_err(|error| format!("{}: {error}", file.name))))
+            async { self.shelf.read(&file.sha256).map(Bytes::from).map_err(|error| format!("{}: {error}", file.name)) };
+        Box::pin(self.cache.get_or_read(file, read))
     }
 }
 
@@ -120,7 +119,7 @@ impl Collector {
         let broken = |error: io::Error| places.refuse(None, error.to_string());
         let spool = spool.into_inner().map_err(|error| broken(error.into()))?.at(0);
         let version = hex::encode(&content.chain_update(json!(scorer).to_string()).finalize()[..8]);
-        let tasks = Tasks { spool, count: marks.len(), version, shelf, scorer };
+        let tasks = Tasks { spool, count: marks.len(), version, shelf, cache: FileCache::default(), scorer };
 
         marks.sort_unstable();
         let mut suspects: Vec<_> = marks.windows(2).filter(|pair| pair[0].id_hash == pair[1].id_hash).collect();

@@ -1,26 +1,17 @@
 //! Reads stored files, through a worker's connection or the pool, and keeps the latest in memory.
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use tokio::sync::OnceCell;
 
 use super::{BatchKey, Setback, Store, WorkerConnection};
-use crate::dataset::{Attachment, Files};
-
-/// The file used last stays, whatever its size.
-const CACHE_BYTES: u64 = 64 << 20;
+use crate::dataset::{Attachment, FileCache, Files};
 
 /// The files of one namespace.
 pub struct StoredFiles {
     source: Source,
-    /// Least recently used first. Runs that want one file at once share a cell, and so one download.
-    cache: Mutex<VecDeque<(Attachment, Arc<OnceCell<Bytes>>)>>,
+    cache: FileCache,
 }
 
 enum Source {
@@ -30,40 +21,24 @@ enum Source {
 
 impl Store {
     pub fn files(&self, namespace: &str) -> StoredFiles {
-        StoredFiles { source: Source::Pool(self.clone(), namespace.to_owned()), cache: Mutex::default() }
+        StoredFiles { source: Source::Pool(self.clone(), namespace.to_owned()), cache: FileCache::default() }
     }
 }
 
 impl WorkerConnection {
     /// The files of the batch's namespace. They come in parts, between which commits get their turn.
     pub fn files(&self, batch: BatchKey) -> StoredFiles {
-        StoredFiles { source: Source::Worker(Box::new(self.clone()), batch), cache: Mutex::default() }
+        StoredFiles { source: Source::Worker(Box::new(self.clone()), batch), cache: FileCache::default() }
     }
 }
 
 impl Files for StoredFiles {
     fn get<'a>(&'a self, file: &'a Attachment) -> BoxFuture<'a, Result<Bytes, String>> {
-        Box::pin(async move { self.cell(file).get_or_try_init(|| self.download(file)).await.cloned() })
+        Box::pin(self.cache.get_or_read(file, self.download(file)))
     }
 }
 
 impl StoredFiles {
-    fn cell(&self, file: &Attachment) -> Arc<OnceCell<Bytes>> {
-        let mut cache = self.cache.lock().expect("nothing panics while it is held");
-        let known = cache.iter().position(|(cached, _)| cached.sha256 == file.sha256);
-        let cell = known.and_then(|index| cache.remove(index)).map(|(_, cell)| cell).unwrap_or_default();
-        // A floor on sizes bounds the number of entries too.
-        let weight = |file: &Attachment| file.size.max(CACHE_BYTES / 1024);
-        let mut held = weight(file) + cache.iter().map(|(cached, _)| weight(cached)).sum::<u64>();
-        while held > CACHE_BYTES
-            && let Some((dropped, _)) = cache.pop_front()
-        {
-            held -= weight(&dropped);
-        }
-        cache.push_back((file.clone(), cell.clone()));
-        cell
-    }
-
     async fn download(&self, file: &Attachment) -> Result<Bytes, String> {
         let lost = |cause: String| format!("the stored file {:?} {cause}; load the dataset again", file.name);
         let mut content = Vec::new();
