@@ -2,19 +2,24 @@
 
 mod censuses;
 mod selection;
+mod shortlist;
 
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use futures::{Stream, TryStreamExt};
 
 pub use self::censuses::Censuses;
-use self::{censuses::Inputs, selection::Selection};
+use self::{
+    censuses::Inputs,
+    selection::Selection,
+    shortlist::{Candidate, Shortlist},
+};
 use super::{Hold, check_templates};
 use crate::{
     api::{Block, BlockReason, EvalBatchSpec, EvalTeamSpec, Exclusion, Scoring},
     dataset::{Files, Task},
-    scoring::{Failure, Scorer, Ungradable},
+    scoring::{Scorer, Ungradable},
     store::{Census, Family},
 };
 
@@ -31,16 +36,6 @@ pub struct Preflight {
     /// The labels that the scorer gives some of them.
     pub derived: BTreeMap<i32, BTreeMap<String, String>>,
     pub census: Census,
-}
-
-/// A task that `select` admits. Those that sort first make the `limit`.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Candidate {
-    rank: [u8; 16],
-    position: i32,
-    family: String,
-    ungradable: Option<String>,
-    derived: BTreeMap<String, String>,
 }
 
 /// `tasks` gives the dataset afresh each time, since it may not fit in memory.
@@ -75,47 +70,16 @@ async fn take_census(
     scorer: &Scorer,
     files: &dyn Files,
 ) -> Result<Preflight, Hold> {
-    let (mut found, mut best) = (Preflight::default(), BinaryHeap::new());
+    let mut shortlist = Shortlist::new(limit, scorer, files);
     while let Some((position, task)) = tasks.try_next().await? {
         let derived = scorer.labels(&task);
-        if !selection.admits(&task, &derived) {
-            continue;
-        }
-        let ungradable = match task.unreadable.as_slice() {
-            [] => match scorer.examine(&task, files).await {
-                Ok(()) => None,
-                Err(Failure::Ungradable(reason)) => Some(reason.to_string()),
-                Err(failure) => return Err(Hold::Failed(failure.into())),
-            },
-            _ => Some(UNREADABLE.into()),
-        };
-        let rank = selection.rank(&task);
-        best.push(Candidate { rank, position, family: task.family.unwrap_or_default(), ungradable, derived });
-        match limit {
-            None => found.count(best.drain()),
-            Some(limit) if best.len() > limit as usize => drop(best.pop()),
-            Some(_) => {}
+        if selection.admits(&task, &derived) {
+            shortlist.add(Candidate { rank: selection.rank(&task), position, derived }, task).await?;
         }
     }
-    found.count(best.drain());
-    found.positions.sort_unstable();
+    let found = shortlist.finish().await?;
     selection.finish(!found.census.is_empty()).map_err(|problem| BlockReason::DatasetInvalid.because(problem))?;
     Ok(found)
-}
-
-impl Preflight {
-    fn count(&mut self, selected: impl Iterator<Item = Candidate>) {
-        for Candidate { position, family, ungradable, derived, .. } in selected {
-            let family = self.census.entry(family).or_default();
-            family.selected += 1;
-            if let Some(reason) = ungradable {
-                *family.ungradable.entry(reason).or_default() += 1;
-            } else {
-                self.positions.push(position);
-                self.derived.extend((!derived.is_empty()).then_some((position, derived)));
-            }
-        }
-    }
 }
 
 /// The largest groups of ungradable tasks.
