@@ -39,10 +39,12 @@ impl Store {
         family: Option<&str>,
         after: Option<&StoredAnswer>,
     ) -> Result<Vec<StoredAnswer>> {
+        // OFFSET 0 makes it a look-up for each run. A join may read the whole dataset for each page.
         let query = sqlx::query_scalar(
             "SELECT jsonb_build_object('run_id', run_id, 'attempt', attempt, 'answer', coalesce(final_answer, ''),
-                 'success', success, 'task', task_json(t))
-             FROM runs r JOIN tasks t USING (dataset_key, task_id)
+                 'success', success, 'task', t.task)
+             FROM runs r, LATERAL (SELECT task_json(tasks) AS task, family FROM tasks
+                                   WHERE (dataset_key, task_id) = (r.dataset_key, r.task_id) OFFSET 0) t
              WHERE (r.namespace, batch_id) = ($1, $2) AND status = 'completed' AND ($3::text IS NULL OR family = $3)
                  AND (r.task_id, attempt) > ($4, $5::int)
              ORDER BY r.task_id, attempt LIMIT $6",
