@@ -14,7 +14,10 @@ use tokio::{sync::OnceCell, task::spawn_blocking};
 
 use self::index::Index;
 use super::{BuiltIn, Call, Context, Failure, Output, Tool};
-use crate::{dataset::Document, model::ToolDefinition};
+use crate::{
+    dataset::{Attachment, Document},
+    model::ToolDefinition,
+};
 
 const DEFAULT_RESULTS: usize = 5;
 const MAX_RESULTS: usize = 20;
@@ -53,14 +56,17 @@ struct Arguments {
 }
 
 impl SearchDocuments {
-    /// A task's own documents are ranked together with its corpus, so only a corpus alone is shared between runs.
-    async fn index(&self, context: &Context) -> Result<Arc<Index>, Failure> {
-        let of_run = context.state::<LazyIndex>();
-        let made = of_run.get_or_try_init(async || match &context.task.corpus {
-            Some(corpus) if context.task.documents.is_empty() => {
-                self.shared(&corpus.sha256).get_or_try_init(|| build(context)).await.cloned()
+    /// That of the task's own documents, then that of its corpus, which runs share.
+    async fn indexes(&self, context: &Context) -> Result<Vec<Arc<Index>>, Failure> {
+        let of_run = context.state::<OnceCell<Vec<Arc<Index>>>>();
+        let made = of_run.get_or_try_init(async || {
+            let documents = context.task.documents.clone();
+            let mut indexes = vec![build(|| Ok(documents)).await?];
+            if let Some(corpus) = &context.task.corpus {
+                let shared = self.shared(&corpus.sha256);
+                indexes.push(shared.get_or_try_init(|| index_corpus(context, corpus)).await?.clone());
             }
-            _ => build(context).await,
+            Ok(indexes)
         });
         made.await.cloned()
     }
@@ -78,9 +84,9 @@ impl SearchDocuments {
         if call.context.task.corpus.is_none() && call.context.task.documents.is_empty() {
             return Err(Failure::Error("this task has no documents".into()));
         }
-        let index = self.index(call.context).await?;
+        let indexes = self.indexes(call.context).await?;
         let shown = spawn_blocking(move || {
-            let hits = index.search(&query, limit.unwrap_or(DEFAULT_RESULTS).clamp(1, MAX_RESULTS));
+            let hits = index::search(&indexes, &query, limit.unwrap_or(DEFAULT_RESULTS).clamp(1, MAX_RESULTS));
             let shown = hits.iter().map(|hit| format!("[{}]\n{}", hit.title, hit.text));
             shown.reduce(|all, hit| all + "\n\n" + &hit).unwrap_or_else(|| "No document has any of these words.".into())
         });
@@ -88,26 +94,26 @@ impl SearchDocuments {
     }
 }
 
-async fn build(context: &Context) -> Result<Arc<Index>, Failure> {
-    let mut documents = context.task.documents.clone();
-    let corpus = match &context.task.corpus {
-        Some(file) => context.read(file).await?,
-        None => Default::default(),
-    };
-    let built = spawn_blocking(move || {
-        for document in serde_json::Deserializer::from_slice(&corpus).into_iter::<Document>() {
-            documents
-                .push(document.map_err(|error| format!("the corpus is not JSON Lines of title and text: {error}"))?);
-        }
-        Ok(Arc::new(Index::new(documents)))
-    });
+async fn index_corpus(context: &Context, corpus: &Attachment) -> Result<Arc<Index>, Failure> {
+    let lines = context.read(corpus).await?;
+    build(move || {
+        let documents: Result<_, _> = serde_json::Deserializer::from_slice(&lines).into_iter().collect();
+        documents.map_err(|error| format!("the corpus is not JSON Lines of title and text: {error}"))
+    })
+    .await
+}
+
+async fn build(
+    documents: impl FnOnce() -> Result<Vec<Document>, String> + Send + 'static,
+) -> Result<Arc<Index>, Failure> {
+    let built = spawn_blocking(|| Ok(Arc::new(Index::new(documents()?))));
     built.await.unwrap_or_else(|error| Err(error.to_string())).map_err(Failure::Unavailable)
 }
 
 impl Tool for SearchDocuments {
     /// Indexing a large corpus would otherwise use up the timeout of whichever call came first.
     fn prepare<'a>(&'a self, context: &'a Context) -> BoxFuture<'a, Result<Option<Vec<ToolDefinition>>, Failure>> {
-        async { self.index(context).await.map(|_| None) }.boxed()
+        async { self.indexes(context).await.map(|_| None) }.boxed()
     }
 
     fn call<'a>(&'a self, call: Call<'a>) -> BoxFuture<'a, Result<Output, Failure>> {

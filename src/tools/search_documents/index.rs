@@ -1,6 +1,6 @@
 //! BM25 over the passages of some documents.
 
-use std::{collections::HashMap, ops::Range};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
@@ -17,7 +17,8 @@ pub struct Index {
     passages: Vec<Passage>,
     /// For each term, the passages that hold it and how often.
     postings: HashMap<String, Vec<(u32, u32)>>,
-    mean_terms: f32,
+    /// Of all passages together.
+    terms: u64,
 }
 
 struct Passage {
@@ -55,38 +56,50 @@ impl Index {
                 start += piece.len();
             }
         }
-        let terms: u64 = passages.iter().map(|passage| u64::from(passage.terms)).sum();
-        Self { documents, mean_terms: terms as f32 / passages.len() as f32, passages, postings }
+        let terms = passages.iter().map(|passage| u64::from(passage.terms)).sum();
+        Self { documents, passages, postings, terms }
     }
 
-    /// The best passages first, and equals in the order of the documents. Each shares a term with the query.
-    pub fn search(&self, query: &str, limit: usize) -> Vec<Hit<'_>> {
-        let mut terms = Vec::new();
-        each_term(query, |term| terms.push(term.to_owned()));
-        terms.sort();
-        terms.dedup();
-        let mut scores = vec![0.0_f32; self.passages.len()];
-        for list in terms.iter().filter_map(|term| self.postings.get(term)) {
-            let rarity = (((scores.len() - list.len()) as f32 + 0.5) / (list.len() as f32 + 0.5)).ln_1p();
+    fn hit(&self, passage: usize) -> Hit<'_> {
+        let Passage { document, bytes, .. } = &self.passages[passage];
+        let Document { title, text } = &self.documents[*document];
+        Hit { title, text: text[bytes.clone()].trim() }
+    }
+}
+
+/// Ranks as one index of all their documents would: the best passages first, and equals in the order of the
+/// documents. Each shares a term with the query.
+pub fn search<'a>(indexes: &'a [Arc<Index>], query: &str, limit: usize) -> Vec<Hit<'a>> {
+    let mut terms = Vec::new();
+    each_term(query, |term| terms.push(term.to_owned()));
+    terms.sort();
+    terms.dedup();
+    let passages: usize = indexes.iter().map(|index| index.passages.len()).sum();
+    let mean_terms = indexes.iter().map(|index| index.terms).sum::<u64>() as f32 / passages as f32;
+    let mut scores: Vec<_> = indexes.iter().map(|index| vec![0.0_f32; index.passages.len()]).collect();
+    for term in &terms {
+        let lists = indexes.iter().map(|index| index.postings.get(term).map_or(&[][..], Vec::as_slice));
+        let holders: usize = lists.clone().map(<[_]>::len).sum();
+        let rarity = (((passages - holders) as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p();
+        for ((index, scores), list) in indexes.iter().zip(&mut scores).zip(lists) {
             for &(passage, times) in list {
-                let length = self.passages[passage as usize].terms as f32 / self.mean_terms;
+                let length = index.passages[passage as usize].terms as f32 / mean_terms;
                 scores[passage as usize] += rarity * times as f32 / (times as f32 + K1 * (1.0 - B + B * length));
             }
         }
-        let mut ranked: Vec<_> = (0..scores.len()).filter(|passage| scores[*passage] > 0.0).collect();
-        let better = |a: &usize, b: &usize| scores[*b].total_cmp(&scores[*a]).then(a.cmp(b));
-        if ranked.len() > limit {
-            ranked.select_nth_unstable_by(limit, better);
-            ranked.truncate(limit);
-        }
-        ranked.sort_by(better);
-        let hit = |passage: usize| {
-            let Passage { document, bytes, .. } = &self.passages[passage];
-            let Document { title, text } = &self.documents[*document];
-            Hit { title, text: text[bytes.clone()].trim() }
-        };
-        ranked.into_iter().map(hit).collect()
     }
+    let mut ranked = Vec::new();
+    for (index, scores) in scores.into_iter().enumerate() {
+        let matching = scores.into_iter().enumerate().filter(|(_, score)| *score > 0.0);
+        ranked.extend(matching.map(|(passage, score)| (score, (index, passage))));
+    }
+    let better = |a: &(f32, (usize, usize)), b: &(f32, (usize, usize))| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+    if ranked.len() > limit {
+        ranked.select_nth_unstable_by(limit, better);
+        ranked.truncate(limit);
+    }
+    ranked.sort_by(better);
+    ranked.into_iter().map(|(_, (index, passage))| indexes[index].hit(passage)).collect()
 }
 
 /// Words in lower case, without accents or an English plural. Scripts that are written without spaces, or that join
@@ -123,12 +136,29 @@ fn each_term(text: &str, mut take: impl FnMut(&str)) {
 mod tests {
     use super::*;
 
-    fn index(documents: &[(&str, &str)]) -> Index {
-        Index::new(documents.iter().map(|&(title, text)| Document { title: title.into(), text: text.into() }).collect())
+    fn index(documents: &[(&str, &str)]) -> [Arc<Index>; 1] {
+        let documents = documents.iter().map(|&(title, text)| Document { title: title.into(), text: text.into() });
+        [Arc::new(Index::new(documents.collect()))]
     }
 
-    fn titles<'a>(index: &'a Index, query: &str) -> Vec<&'a str> {
-        index.search(query, 3).iter().map(|hit| hit.title).collect()
+    fn titles<'a>(index: &'a [Arc<Index>], query: &str) -> Vec<&'a str> {
+        search(index, query, 3).iter().map(|hit| hit.title).collect()
+    }
+
+    #[test]
+    fn two_indexes_rank_as_one_of_all_their_documents() {
+        let (mut random, words) =
+            (fastrand::Rng::with_seed(1), ["fox ", "fox ", "fox ", "owl ", "owl ", "elk ", "hay "]);
+        let mut text = || (0..random.usize(..12)).map(|_| words[random.usize(..words.len())]).collect::<String>();
+        let owned: Vec<_> = (0..40).map(|number| (number.to_string(), text())).collect();
+        let documents: Vec<_> = owned.iter().map(|(title, text)| (&**title, &**text)).collect();
+        let whole = index(&documents);
+        for split in 0..=documents.len() {
+            let parts = [index(&documents[..split]), index(&documents[split..])].concat();
+            for query in ["fox", "owl elk", "fox hay 7"] {
+                assert_eq!(search(&parts, query, 20), search(&whole, query, 20), "{query}, split at {split}");
+            }
+        }
     }
 
     #[test]
@@ -157,7 +187,7 @@ mod tests {
     #[test]
     fn a_hit_in_a_long_document_shows_the_place_that_matched() {
         let index = index(&[("book", &format!("{}The needle is here.", "Some hay. ".repeat(2_000)))]);
-        let hits = index.search("needle", 5);
+        let hits = search(&index, "needle", 5);
         assert!(hits.len() == 1 && hits[0].text.ends_with("needle is here.") && hits[0].text.len() <= PASSAGE_BYTES);
     }
 }

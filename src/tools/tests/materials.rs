@@ -82,7 +82,7 @@ async fn a_corpus_is_indexed_once_and_a_tasks_documents_stay_its_own() {
     assert_eq!(bench.result(json!({"query": "hunt moths"})).await, both);
     bench.context = run(vec![]);
     assert_eq!(bench.result(json!({"query": "hunt moths"})).await, "[Owls]\nOwls hunt at night.");
-    assert_eq!(files.1.load(Ordering::Relaxed), 2);
+    assert_eq!(files.1.load(Ordering::Relaxed), 1);
 }
 
 #[tokio::test]
