@@ -14,6 +14,7 @@ use crate::{api::canonical, dataset::Tasks};
 
 /// About how much goes in one statement.
 const CHUNK_BYTES: usize = 1 << 20;
+const UNCHANGED: &str = "'{}'::jsonb";
 
 /// Tells a batch from another with the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -166,15 +167,21 @@ impl Arrival {
             let mut row = row.clone();
             row["run_id"] = run_id.into();
             if chunk.push(&json(&row)) {
-                self.insert(table, "x", shared, chunk.take()).await?;
+                self.insert(table, UNCHANGED, shared, chunk.take()).await?;
             }
         }
-        self.insert(table, "x", shared, chunk.take()).await.map(drop)
+        self.insert(table, UNCHANGED, shared, chunk.take()).await.map(drop)
     }
 
-    /// Inserts each object `x` of the JSON list `rows` as `row` makes it, into this batch and with `shared` laid over
-    /// it. Returns how many were new, which only for rows that batches share may be fewer.
-    async fn insert(&mut self, table: &'static str, row: &'static str, shared: &Value, rows: String) -> Result<u64> {
+    /// Inserts each object `x` of the JSON list `rows` into this batch, with the SQL object `changes` and then `shared`
+    /// laid over it. Returns how many were new, which only for rows that batches share may be fewer.
+    async fn insert(
+        &mut self,
+        table: &'static str,
+        changes: &'static str,
+        shared: &Value,
+        rows: String,
+    ) -> Result<u64> {
         if rows == "[]" {
             return Ok(0);
         }
@@ -187,9 +194,11 @@ impl Arrival {
         let columns: String = columns.bind(table).fetch_one(&mut *self.transaction).await?;
         let is_shared = ["datasets", "files", "teams", "experiments"].contains(&table);
         let on_conflict = if is_shared { "ON CONFLICT DO NOTHING" } else { "" };
+        // `x || …` would build each row's jsonb again.
         let query = format!(
             "INSERT INTO {table} ({columns}) SELECT {columns}
-             FROM jsonb_array_elements($1::jsonb) x, jsonb_populate_record(NULL::{table}, {row} || $2::jsonb) {on_conflict}"
+             FROM jsonb_array_elements($1::jsonb) x,
+                 jsonb_populate_record(jsonb_populate_record(NULL::{table}, x), {changes} || $2::jsonb) {on_conflict}"
         );
         let mut shared = shared.clone();
         (shared["namespace"], shared["batch_id"]) = (json!(self.namespace), json!(self.batch_id));
@@ -215,6 +224,6 @@ impl Traces {
     }
 
     async fn send(&mut self) -> Result<()> {
-        self.arrival.insert("events", "x", &json!({"try": 1}), self.events.take()).await.map(drop)
+        self.arrival.insert("events", UNCHANGED, &json!({"try": 1}), self.events.take()).await.map(drop)
     }
 }

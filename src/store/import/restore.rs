@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Arrival, Chunk};
+use super::{Arrival, Chunk, UNCHANGED};
 use crate::store::BatchKey;
 
 const WITH_NEW_RUN_ID: &str =
-    "x || jsonb_build_object('run_id', (SELECT new FROM pg_temp.run_ids WHERE old = (x ->> 'run_id')::bigint))";
+    "jsonb_build_object('run_id', (SELECT new FROM pg_temp.run_ids WHERE old = (x ->> 'run_id')::bigint))";
 
 /// The batches that a row names are taken to come with the same prefix.
-const WITH_PREFIX: &str = "x || (
+const WITH_PREFIX: &str = "(
     SELECT coalesce(jsonb_object_agg(key, ($2::jsonb ->> 'prefix') || value), '{}') FROM jsonb_each_text(x)
     WHERE key IN ('baseline_batch_id', 'batch_before', 'batch_after', 'name'))";
 
@@ -61,7 +61,7 @@ impl Restore {
         let rows = rows.take();
         match *table {
             "datasets" => {
-                let is_new = arrival.insert(table, "x", shared, rows.clone()).await? > 0;
+                let is_new = arrival.insert(table, UNCHANGED, shared, rows.clone()).await? > 0;
                 let query = sqlx::query_scalar(
                     "SELECT dataset_key FROM datasets
                      WHERE (namespace, name, version) = ($1, $2::jsonb -> 0 ->> 'name', $2::jsonb -> 0 ->> 'version')",
