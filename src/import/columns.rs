@@ -64,6 +64,11 @@ pub fn names(columns: Columns) -> impl Iterator<Item = &'static str> {
     columns.iter().flat_map(|(_, names)| names.iter().copied())
 }
 
+/// A copy of those `columns` in which `row` has a value.
+pub fn only(row: &Value, columns: Columns) -> Value {
+    names(columns).filter(|name| !row[name].is_null()).map(|name| (name, row[name].clone())).collect()
+}
+
 /// An object of those `columns` that `row` has, each in our type. A value that has no such reading is noted.
 pub fn conform(mut row: Value, columns: Columns, zone: &TimeZone, notes: &mut Notes) -> Value {
     let mut conformed = serde_json::Map::new();

@@ -1,6 +1,9 @@
 //! What `evalyard export` wrote.
 
-use std::{collections::BTreeMap, io::BufRead};
+use std::{
+    collections::{BTreeMap, HashSet},
+    io::BufRead,
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::stream;
@@ -10,6 +13,7 @@ use serde_json::{Value, json, value::RawValue};
 use super::{
     Importer, Report, Stored, already_there,
     batch::{self, Foreign},
+    columns,
 };
 use crate::store::{EXPORT_VERSION, Fingerprint, Restore, Rows};
 
@@ -105,24 +109,24 @@ pub async fn import_whole(importer: &Importer<'_>, reader: impl BufRead, report:
 
 /// The output without `--all`: each line is a run with the columns of its task.
 pub async fn import_runs(importer: &Importer<'_>, reader: impl BufRead, report: &mut Report) -> Result<()> {
-    let (mut lines, mut batches) = (Lines::new(reader), BTreeMap::<_, Vec<_>>::new());
-    while let Some(run) = lines.read::<Value>()? {
-        let id = run["batch_id"].as_str().with_context(|| format!("line {} has no batch_id", lines.number))?;
-        batches.entry(id.to_owned()).or_default().push(run);
+    let (mut lines, mut batches) = (Lines::new(reader), BTreeMap::<_, (Vec<_>, Vec<_>)>::new());
+    while let Some(line) = lines.read::<Value>()? {
+        let id = line["batch_id"].as_str().with_context(|| format!("line {} has no batch_id", lines.number))?;
+        let (runs, tasks) = batches.entry(id.to_owned()).or_default();
+        runs.push(columns::only(&line, columns::RUNS));
+        tasks.push(columns::only(&line, columns::TASKS));
     }
-    for (id, runs) in batches {
+    for (id, (runs, tasks)) in batches {
         let Some(batch_id) = importer.admit(&id, report) else { continue };
-        let team = |run: &Value| {
-            let name = run["team_id"].as_str().and_then(|id| id.split('@').next());
-            json!({"team_id": run["team_id"], "name": name})
-        };
+        let team_ids: HashSet<_> = runs.iter().map(|run| &run["team_id"]).collect();
+        let team = |id: &Value| json!({"team_id": id, "name": id.as_str().and_then(|id| id.split('@').next())});
         let foreign = Foreign {
             batch_id: batch_id.clone(),
             origin: "an export of runs".into(),
             dataset: "imported".into(),
             scoring: json!({"scorer": "imported"}),
-            tasks: runs.clone(),
-            teams: runs.iter().map(team).collect(),
+            tasks,
+            teams: team_ids.into_iter().map(team).collect(),
             runs,
             scores: Vec::new(),
         };
