@@ -131,6 +131,11 @@ impl Scorer {
         self.method(task).check(task)
     }
 
+    /// As `check`, without doing again what the grading that gave `outcome` has done.
+    pub fn check_after(&self, task: &Task, outcome: &Result<Grade, Failure>) -> Result<(), Ungradable> {
+        if outcome.is_ok() && self.method(task).grading_checks() { Ok(()) } else { self.check(task) }
+    }
+
     /// The labels that the scorer derives from the gold.
     pub fn labels(&self, task: &Task) -> BTreeMap<String, String> {
         self.method(task).labels(task)
@@ -153,7 +158,9 @@ impl Scorer {
 
     /// Tries out and grades, for an answer that exists already.
     pub async fn grade_alone(&self, task: &Task, answer: &str, files: &dyn Files) -> Result<Grade, Failure> {
-        self.try_out(task, files).await?;
+        if !self.method(task).grading_tries_out(answer) {
+            self.try_out(task, files).await?;
+        }
         self.grade(task, answer, files).await?.ok_or_else(|| Failure::Unavailable("the scorer is None".into()))
     }
 

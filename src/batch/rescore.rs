@@ -71,7 +71,8 @@ impl Rescore<'_> {
             let mut grades = grades.buffered(self.width).zip(stream::iter(&page));
             while let Some((outcome, run)) = grades.next().await {
                 // A withheld gold must not pass here either, which the official scorers would let it.
-                let (grade, ungradable) = match self.scorer.check(&run.task).map_err(Failure::from).and(outcome) {
+                let checked = self.scorer.check_after(&run.task, &outcome);
+                let (grade, ungradable) = match checked.map_err(Failure::from).and(outcome) {
                     Ok(grade) => (Some(grade), None),
                     Err(Failure::Ungradable(reason)) => (None, Some(reason.to_string())),
                     Err(failure) => bail!("task {:?}: {failure}. No score was stored.", run.task.id),

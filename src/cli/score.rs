@@ -84,17 +84,17 @@ impl Score {
         let mut graded = graded.map(|row| async { row?.await }).buffered(scorer::width());
         let mut totals = Totals::default();
         while let Some((outcome, row)) = graded.try_next().await? {
-            let mut printed = match outcome {
+            let mut printed = match &outcome {
                 Ok(Grade { success, score }) => {
-                    if let Err(reason) = scorer.check(&row.task) {
+                    if let Err(reason) = scorer.check_after(&row.task, &outcome) {
                         note(&format!("warning: line {} has {reason}; a batch would leave it out", row.line));
                     }
                     totals.graded += 1;
-                    totals.passed += u64::from(success);
+                    totals.passed += u64::from(*success);
                     totals.score += score;
                     json!({"success": success, "score": score})
                 }
-                Err(Failure::Unavailable(cause)) => bail!(cause),
+                Err(Failure::Unavailable(cause)) => bail!("{cause}"),
                 Err(failure) => {
                     totals.ungraded += 1;
                     json!({"success": null, "score": null, "error": format!("line {}: {failure}", row.line)})

@@ -139,6 +139,16 @@ impl Method {
         }
     }
 
+    /// Whether grading `answer` finds all that `try_out` would.
+    pub fn grading_tries_out(&self, answer: &str) -> bool {
+        matches!(self.kind, Kind::Sql) && self.extracted(answer).is_some()
+    }
+
+    /// Whether a grade shows that `check` would pass. It is said only of a scorer whose check is slow.
+    pub fn grading_checks(&self) -> bool {
+        matches!(self.kind, Kind::Regex)
+    }
+
     pub fn labels(&self, task: &Task) -> BTreeMap<String, String> {
         let placements = matches!(self.kind, Kind::Placement).then(|| Placements::read(&task.gold).ok());
         placements.flatten().map(|placements| placements.labels()).unwrap_or_default()

@@ -168,6 +168,17 @@ async fn sql_compares_results_and_their_order_only_if_the_gold_asks_for_one() {
     assert!(matches!(scorer.examine(&task("SELECT c FROM t"), &files).await, Err(Failure::Ungradable(_))));
 }
 
+#[tokio::test]
+async fn a_gold_query_that_cannot_run_makes_no_answer_wrong() {
+    let mut files = MemoryFiles::default();
+    let database = Some(files.add("t.db", database("CREATE TABLE t (a)")));
+    let task = Task { database, ..task(json!("SELECT b FROM t")) };
+    let scorer = scorer(json!({"scorer": "Sql", "extract": "Query: (.*)"})).unwrap();
+    for answer in ["Query: SELECT a FROM t", "nothing to extract"] {
+        assert!(matches!(scorer.grade_alone(&task, answer, &files).await, Err(Failure::Ungradable(_))), "{answer}");
+    }
+}
+
 #[test]
 fn a_family_has_its_own_rule_and_an_option_must_fit_its_scorer() {
     let mixed = scorer(json!({"families": {"form": {"scorer": "Json"}}})).unwrap();
