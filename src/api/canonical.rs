@@ -1,6 +1,12 @@
 //! The form of a spec that is hashed and compared. It holds no default value, so a release that
 //! adds a field changes no hash and reruns nothing.
 
+use std::{
+    any::TypeId,
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, PoisonError},
+};
+
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::Serialize;
 use serde_json::Value;
@@ -11,11 +17,20 @@ const VERSION: &str = "evalyard/1\n";
 
 /// `value` as JSON, less each field that is null, empty or at its default. Free-form objects, such
 /// as `extraBody`, are kept whole.
-pub fn form<T: Serialize + JsonSchema>(value: &T) -> Value {
-    let generator = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true).into_generator();
+pub fn form<T: Serialize + JsonSchema + 'static>(value: &T) -> Value {
     let mut form = serde_json::json!(value);
-    drop_defaults(&mut form, generator.into_root_schema_for::<T>().as_value());
+    drop_defaults(&mut form, &schema::<T>());
     form
+}
+
+/// Made once for each type, since that takes far longer than all else that is done with a spec.
+fn schema<T: JsonSchema + 'static>() -> Arc<Value> {
+    static MADE: Mutex<BTreeMap<TypeId, Arc<Value>>> = Mutex::new(BTreeMap::new());
+    let make = || {
+        let generator = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true).into_generator();
+        Arc::new(generator.into_root_schema_for::<T>().to_value())
+    };
+    MADE.lock().unwrap_or_else(PoisonError::into_inner).entry(TypeId::of::<T>()).or_insert_with(make).clone()
 }
 
 /// Sixteen hex digits that stand for `value`.
@@ -45,7 +60,7 @@ pub fn changes<'a>(before: &'a Value, after: &'a Value) -> Vec<Change<'a>> {
             }
             (Value::Object(_) | Value::Null, Value::Object(_) | Value::Null) => {
                 let objects = [before, after].into_iter().filter_map(Value::as_object);
-                for key in objects.flat_map(|object| object.keys()).collect::<std::collections::BTreeSet<_>>() {
+                for key in objects.flat_map(|object| object.keys()).collect::<BTreeSet<_>>() {
                     let path = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
                     walk(path, &before[key], &after[key], found);
                 }
