@@ -100,11 +100,15 @@ def status_delay() -> None:
     line = 'jsonpath={.status.completed}{"\\n"}'
     shown: list[tuple[float, int]] = []
     with model(0.11, NODE) as url, namespace("delay"):
-        kubectl("-n", "delay", "create", "-f", "-", given=listing([team("t", url), batch]))
-        with subprocess.Popen(["kubectl", "-ndelay", "get", "eb/b", "-w", "-o", line], stdout=subprocess.PIPE) as watch:
+        with subprocess.Popen(["kubectl", "-ndelay", "get", "eb", "-w", "-o", line], stdout=subprocess.PIPE) as watch:
+            # A write that the watch first saw late would seem close to the next.
+            time.sleep(1)
+            kubectl("-n", "delay", "create", "-f", "-", given=listing([team("t", url), batch]))
             for seen in watch.stdout or []:
-                shown.append((time.time(), int(seen.strip() or 0)))
-                if shown[-1][1] == 300:
+                # The first line is no write, but the resource as it was created.
+                if seen.strip():
+                    shown.append((time.time(), int(seen)))
+                if seen == b"300\n":
                     watch.terminate()
     with psycopg.connect(database_url()) as connection:
         query = "SELECT extract(epoch FROM ended_at)::float8 FROM runs WHERE namespace = 'delay' ORDER BY ended_at"
@@ -121,13 +125,14 @@ def operator_metric(name: str) -> float:
     return sum(float(line.rsplit(" ", 1)[1]) for line in lines if line.startswith(name))
 
 
-def operator_megabytes() -> float:
-    """The peak of its resident memory."""
+def operator_memory() -> str:
     selector = "--selector=app.kubernetes.io/component=operator"
     pod = kubectl(*SYSTEM, "get", "pods", selector, "-o", "jsonpath={.items[0].metadata.name}")
     search = f"grep -lzx HOSTNAME={pod} /proc/[0-9]*/environ 2>/dev/null"
     process = Path(subprocess.getoutput(search).split()[0]).parent
-    return int((process / "status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+    status = (process / "status").read_text()
+    peak, program = (int(status.split(f"{field}:")[1].split()[0]) / 1024 for field in ("VmHWM", "RssFile"))
+    return f"{peak:.0f} MB at its peak; the program's own file takes {program:.0f} MB"
 
 
 def crowded(folder: Path) -> None:
@@ -152,7 +157,7 @@ def crowded(folder: Path) -> None:
         after = versions()
     written = sum(after[name] != version for name, version in before.items())
     show("The operator, 1,000 finished batches", f"{written} rewritten; {resting} transactions in 30 s at rest")
-    show("The operator, with 100,000 runs besides", f"{operator_megabytes():.0f} MB")
+    show("The operator, with 100,000 runs besides", operator_memory())
 
 
 def transactions_in(seconds: float) -> int:

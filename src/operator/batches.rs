@@ -11,7 +11,7 @@ use kube_runtime::controller::Action;
 
 use super::{Context, cache::Batch, database, environment::Cluster, staff::staff, status};
 use crate::{
-    api::{Block, BlockReason, EvalBatch, EvalTeamSpec, Phase, Summary},
+    api::{Block, BlockReason, EvalBatch, EvalTeamSpec, Mode, Phase, Summary},
     batch::{self, Environment, Hold, Observation, Standing},
     store::{BatchKey, BatchRecord, Progress},
 };
@@ -84,12 +84,18 @@ struct Seen {
 
 enum Step {
     Reached(Standing),
-    /// Its Jobs are in order, but it was counted only just now.
+    /// It was counted only just now.
     CountAfter(Duration),
 }
 
 async fn advance(cluster: &Cluster<'_>, seen: &mut Seen) -> Result<Step, Hold> {
     let Cluster { cx, batch, .. } = *cluster;
+    // A pool commits hundreds of times a second, and no commit calls for a Job.
+    if batch.spec.execution.mode == Mode::Pooled
+        && let Some(wait) = wait_before_counting(cx, batch)
+    {
+        return Ok(Step::CountAfter(wait));
+    }
     let record = match batch::prepare(&cx.store, batch, cluster).await {
         Ok(record) => seen.record.insert(record),
         Err(hold @ Hold::Failed(_)) => return Err(hold),

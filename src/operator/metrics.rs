@@ -45,7 +45,7 @@ impl Metrics {
     }
 }
 
-pub async fn render(cx: &Context) -> Result<String> {
+pub async fn render(cx: &Context) -> Result<Vec<String>> {
     let (batches, campaigns) = (cx.caches.batches.state(), cx.caches.campaigns.state());
     let batches: Vec<_> = batches.iter().filter_map(|batch| batch.0.as_ref().ok()).collect();
     let database_up = matches!(timeout(DATABASE_PATIENCE, cx.store.ping()).await, Ok(Ok(())));
@@ -71,9 +71,9 @@ pub async fn render(cx: &Context) -> Result<String> {
     for campaign in campaigns.iter().filter_map(|campaign| campaign.0.as_ref().ok()) {
         resources::campaign(&mut scrape, campaign);
     }
-    let mut text = scrape.finish();
-    TextEncoder::new().encode_utf8(&cx.metrics.registry.gather(), &mut text)?;
-    Ok(text)
+    let mut pieces = scrape.finish();
+    pieces.push(TextEncoder::new().encode_to_string(&cx.metrics.registry.gather())?);
+    Ok(pieces)
 }
 
 /// A batch at rest costs one query in the life of the operator.

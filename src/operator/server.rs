@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use axum::{Router, extract::State, http::StatusCode, response::IntoResponse, routing::get};
+use axum::{Router, body::Body, extract::State, http::StatusCode, response::IntoResponse, routing::get};
+use futures::{StreamExt, stream};
 use tokio::net::TcpListener;
 
 use super::{Context, metrics};
@@ -19,7 +20,10 @@ pub async fn serve(listener: TcpListener, cx: Arc<Context>) -> Result<()> {
 
 async fn metrics(State(cx): State<Arc<Context>>) -> impl IntoResponse {
     match metrics::render(&cx).await {
-        Ok(text) => Ok(([("content-type", prometheus::TEXT_FORMAT)], text)),
+        Ok(pieces) => {
+            let body = Body::from_stream(stream::iter(pieces).map(anyhow::Ok));
+            Ok(([("content-type", prometheus::TEXT_FORMAT)], body))
+        }
         Err(error) => Err((StatusCode::INTERNAL_SERVER_ERROR, error.to_string())),
     }
 }

@@ -9,9 +9,12 @@ use prometheus::{
 
 type Labels<'a> = [(&'a str, &'a str)];
 
-/// The text of each family. As objects, the series of a thousand batches would take ten times the memory.
+const PIECE_BYTES: usize = 16 << 10;
+
+/// The text of each family, in pieces that are never copied. A thousand batches have 40,000 series, which as objects
+/// would double the operator's memory.
 #[derive(Default)]
-pub struct Scrape(BTreeMap<&'static str, String>);
+pub struct Scrape(BTreeMap<&'static str, Vec<String>>);
 
 /// Adds series that share some labels. Names get the prefix `evalyard_`.
 pub struct Series<'a> {
@@ -24,8 +27,8 @@ impl Scrape {
         Series { scrape: self, labels: labels.iter().map(pair).collect() }
     }
 
-    pub fn finish(self) -> String {
-        self.0.into_values().collect()
+    pub fn finish(self) -> Vec<String> {
+        self.0.into_values().flatten().collect()
     }
 }
 
@@ -80,9 +83,13 @@ impl Series<'_> {
         family.set_field_type(kind);
         family.set_metric(vec![metric]);
         let lines = TextEncoder::new().encode_to_string(&[family]).expect("it has a name and a series");
-        let text = self.scrape.0.entry(name).or_default();
-        let is_first = text.is_empty();
-        text.extend(lines.split_inclusive('\n').filter(|line| is_first || !line.starts_with('#')));
+        let pieces = self.scrape.0.entry(name).or_default();
+        let is_first = pieces.is_empty();
+        let lines: String = lines.split_inclusive('\n').filter(|line| is_first || !line.starts_with('#')).collect();
+        match pieces.last_mut() {
+            Some(piece) if piece.len() + lines.len() <= PIECE_BYTES => piece.push_str(&lines),
+            _ => pieces.push(String::with_capacity(PIECE_BYTES) + &lines),
+        }
     }
 }
 
