@@ -92,10 +92,18 @@ chaos() {
   fi
   [[ "$*" =~ ^[0-9\ ]*$ ]] || die "seeds are whole numbers; see ./dev help"
   need_cargo
-  borrow_cluster
-  # A debug build cannot keep up on two cores, and its model calls time out.
-  deploy "${EVALYARD_PROFILE:-release}"
-  EVALYARD_CHAOS_SEEDS=${*:-1} cargo test --locked --test cluster -- --nocapture chaos::
+  local seed
+  for seed in "${@:-1}"; do
+    borrow_cluster
+    # A debug build cannot keep up on two cores, and its model calls time out.
+    deploy "${EVALYARD_PROFILE:-release}"
+    EVALYARD_CHAOS_SEED=$seed cargo test --locked --test cluster -- --nocapture chaos::
+    # Kubernetes' own controllers wait longer after each loss of the API server, until they fail a seed by themselves.
+    if [ -n "${THROWAWAY_CLUSTER:-}" ]; then
+      cluster_down
+      rm -rf "${SCRATCH:?}"/*
+    fi
+  done
 }
 
 suite_package() {

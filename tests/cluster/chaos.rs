@@ -33,19 +33,12 @@ const SHORT: Size = Size { pooled_tasks: 150, attempts: 8, at_last: [24, 8] };
 
 #[test]
 fn no_run_is_lost_doubled_or_stuck_whatever_breaks() {
-    let (seeds, size) = env::var("EVALYARD_CHAOS_SEEDS").map_or(("1".into(), SHORT), |seeds| (seeds, FULL));
-    for seed in seeds.split_whitespace() {
-        let started = Instant::now();
-        let ns = Namespace::alone("chaos");
-        let _sabotage = env::var_os("EVALYARD_CHAOS_WITHOUT_CLAIM_CHECK").map(|_| NoClaimCheck::new());
-        let report = weather(&ns, seed.parse().unwrap(), &size);
-        println!("seed {seed}: {report} in {} s", started.elapsed().as_secs());
-        assert!(
-            report.broken.is_empty(),
-            "seed {seed} broke promises: {:#?}",
-            &report.broken[..report.broken.len().min(10)]
-        );
-    }
+    let (seed, size) = env::var("EVALYARD_CHAOS_SEED").map_or((1, SHORT), |seed| (seed.parse().unwrap(), FULL));
+    let (ns, started) = (Namespace::alone("chaos"), Instant::now());
+    let _sabotage = env::var_os("EVALYARD_CHAOS_WITHOUT_CLAIM_CHECK").map(|_| NoClaimCheck::new());
+    let report = weather(&ns, seed, &size);
+    println!("seed {seed}: {report} in {} s", started.elapsed().as_secs());
+    assert!(report.broken.is_empty(), "broken promises: {:#?}", &report.broken[..report.broken.len().min(10)]);
 }
 
 fn weather(ns: &Namespace, seed: u64, size: &Size) -> promises::Report {

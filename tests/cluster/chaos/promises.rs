@@ -68,7 +68,8 @@ pub fn check(ns: &Namespace, statuses: &[Value], snapshots: &[Value]) -> Report 
         ns.name
     ))))
     .unwrap();
-    let log: Vec<Call> = serde_json::from_str(&ns.model_page("unreliable/log").unwrap()).unwrap();
+    let log = ns.eventually("the model's log", || ns.model_page("unreliable/log").ok());
+    let log: Vec<Call> = serde_json::from_str(&log).unwrap();
     let mut calls_by_run: HashMap<_, Vec<_>> = HashMap::new();
     for call in &log {
         calls_by_run.entry((&call.question, call.seed)).or_default().push(call);
