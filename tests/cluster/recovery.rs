@@ -44,7 +44,7 @@ fn an_eviction_uses_up_no_retry_and_a_killed_worker_uses_one() {
 #[test]
 fn runs_that_die_with_a_pooled_worker_go_again_apart_and_use_up_no_retry() {
     let ns = Namespace::new("dead-pool");
-    ns.apply(&team(json!({"latencyMs": 6000})));
+    ns.apply(&team(json!({"latencyMs": 12_000})));
     ns.apply(&batch("sums", 2, json!({"execution": {"mode": "Pooled", "retries": 0}})));
     assert!(node::signal_pod(&busy_worker(&ns), "KILL"));
     assert_eq!(ns.completed("sums")["passed"], 2);
@@ -56,7 +56,7 @@ fn runs_that_die_with_a_pooled_worker_go_again_apart_and_use_up_no_retry() {
 #[test]
 fn a_frozen_worker_is_replaced_without_waiting_for_it() {
     let ns = Namespace::new("frozen");
-    ns.apply(&team(json!({"latencyMs": 8000})));
+    ns.apply(&team(json!({"latencyMs": 12_000})));
     ns.apply(&batch("sums", 1, json!({})));
     let frozen = busy_worker(&ns);
     assert!(node::signal_pod(&frozen, "STOP"));
