@@ -9,6 +9,7 @@ mod docs;
 #[cfg(target_os = "linux")]
 mod examples;
 mod external;
+mod flags;
 mod harness;
 mod import;
 mod limits;
